@@ -1,0 +1,122 @@
+// Package hooks defines the events that the proxy fires around a model call and
+// the handlers that answer them.
+//
+// Put a [Handler] in a [Hook] and pass it to intercept.New. A [Func] is a handler
+// written in Go; [Command], [Worker] and [HTTP] hand the event to another program
+// as JSON; [Tools], [Patch] and [Redact] are built in.
+package hooks
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"time"
+
+	"github.com/modelhook/modelhook/llm"
+)
+
+// Event names a point in a call at which hooks fire.
+type Event string
+
+// The events of one model call, in the order in which they fire.
+const (
+	BeforeModel         Event = "BeforeModel"         // rewrite the request, mock the reply, or deny
+	BeforeToolSelection Event = "BeforeToolSelection" // filter or force tools
+	AfterModel          Event = "AfterModel"          // rewrite or deny the reply
+)
+
+// DefaultTimeout limits a hook that sets no timeout of its own.
+const DefaultTimeout = time.Minute
+
+// Hook attaches a handler to an event. The hooks of an event run one after
+// another, and each sees the edits of those before it.
+type Hook struct {
+	Event   Event
+	Handler Handler
+	// Name identifies the hook in logs and refusals.
+	Name string
+	// Matcher limits the hook to models whose name it matches. Nil matches all.
+	Matcher *regexp.Regexp
+	// Timeout defaults to DefaultTimeout.
+	Timeout time.Duration
+	// FailClosed refuses the call when the handler fails or times out. Otherwise
+	// that is a warning and the call goes on.
+	FailClosed bool
+	// Async runs the handler in the background and ignores its output.
+	Async bool
+	// Chunks fires an AfterModel hook on each piece of text as it arrives, instead
+	// of holding the reply and firing once.
+	Chunks bool
+	// SideCalls also fires the hook on an agent's housekeeping calls and on token
+	// counts. The built-in guards, Tools and Redact, always see those.
+	SideCalls bool
+	// Raw adds the provider's own JSON to the input.
+	Raw bool
+}
+
+// Handler answers an event. It must be safe for concurrent use and return when
+// ctx ends. A nil Output changes nothing. If the handler is also an io.Closer,
+// the proxy closes it when it shuts down.
+type Handler interface {
+	Handle(ctx context.Context, in *Input) (*Output, error)
+}
+
+// Func is a [Handler] written as a Go function.
+type Func func(ctx context.Context, in *Input) (*Output, error)
+
+// Handle calls f.
+func (f Func) Handle(ctx context.Context, in *Input) (*Output, error) { return f(ctx, in) }
+
+// Input is what a handler is told. It is the handler's own copy.
+type Input struct {
+	Event     Event
+	SessionID string
+	Cwd       string
+	Time      time.Time
+	// Agent is empty when the client is not an agent that the proxy knows.
+	Agent string
+	// Dialect names the API: "chat", "responses", "anthropic" or "gemini".
+	Dialect string
+	Call    Call
+	// SessionCostUSD is what the session has cost so far, as an exact decimal.
+	SessionCostUSD string
+
+	Request *llm.Request
+	// Reply and CostUSD are set on AfterModel. CostUSD is empty when unknown.
+	Reply   *llm.Reply
+	CostUSD string
+
+	// RawRequest and RawReply are the provider's JSON, for a hook that sets Raw.
+	RawRequest, RawReply json.RawMessage
+}
+
+// Call places a model call in its session.
+type Call struct {
+	ID string `json:"id"`
+	// Kind is "main", "subagent" or "side".
+	Kind string `json:"kind"`
+	// Step is the number of model turns that the conversation already holds.
+	Step int `json:"step"`
+}
+
+// Output is a handler's decision. The zero value changes nothing.
+type Output struct {
+	// Deny refuses the call, unless a BeforeModel hook also gives a Reply.
+	Deny bool
+	// Stop refuses the call whatever else the output holds.
+	Stop bool
+	// Reason is shown to the agent's user with a refusal.
+	Reason string
+	// SystemMessage goes to the proxy's log.
+	SystemMessage string
+
+	// Request edits the request, on BeforeModel.
+	Request *llm.Request
+	// Patch edits the provider's own request JSON, on BeforeModel.
+	Patch *Patch
+	// ToolConfig filters or forces tools, on BeforeModel and BeforeToolSelection.
+	ToolConfig *llm.ToolConfig
+	// Reply is a mock on BeforeModel. On AfterModel its Text replaces the reply's,
+	// and so do its ToolCalls unless they are nil and its Finish unless it is empty.
+	Reply *llm.Reply
+}

@@ -1,0 +1,52 @@
+// Package conv is a request read as a conversation: its parts in the order sent,
+// whatever the API. Mocks, cassettes and sessions work on it.
+package conv
+
+import "github.com/modelhook/modelhook/llm"
+
+// Kind says what a part of a conversation is.
+type Kind string
+
+// The kinds of part.
+const (
+	System   Kind = "system"
+	User     Kind = "user"
+	Model    Kind = "model"
+	ToolCall Kind = "call"
+	Result   Kind = "result"
+	Media    Kind = "media" // an image, a file, or anything else that is not text
+)
+
+// Part is one piece of text, tool call, tool result or attachment.
+type Part struct {
+	Kind Kind
+	// Text is a call's arguments as JSON, and a digest for media.
+	Text string
+	// ID and Name identify the tool call, on a call and on its result.
+	ID, Name string
+}
+
+// CallKind says what a model call is for.
+type CallKind string
+
+// The kinds of model call.
+const (
+	Main     CallKind = "main"
+	Subagent CallKind = "subagent"
+	Side     CallKind = "side" // housekeeping: titles, routers, token counts
+)
+
+// Call is one model call.
+type Call struct {
+	Session string
+	Kind    CallKind
+	Model   string
+	Parts   []Part
+	// Step is the number of model turns in Parts.
+	Step int
+	// Tools are those that the model is offered, and AgentTools those that the
+	// agent offered before any hook. Both include tools nested in a script tool.
+	Tools, AgentTools []llm.Tool
+	// Schema is the JSON Schema that the reply must fit, if there is one.
+	Schema string
+}
