@@ -23,6 +23,12 @@ type agent struct {
 	// classify returns the kind of a call and, for a subagent, its id if it has one.
 	classify            func(Request) (kind conv.CallKind, thread string)
 	retriesStreamErrors bool
+	// program is the file name of its command, and recipe what that command needs
+	// beyond the SDKs' variables.
+	program string
+	recipe  func(*Launch) error
+	// usage shows how to start it by hand, with {url} for the proxy's address.
+	usage string
 }
 
 // mark is a header that is present and starts with a prefix.

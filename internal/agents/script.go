@@ -68,7 +68,7 @@ var (
 	reservedNames = set(`tools Object globalThis eval Function Reflect Proxy WebAssembly ShadowRealm arguments`)
 
 	objectMembers = set(`keys values entries fromEntries assign hasOwn freeze groupBy is`)
-	// inheritedMembers of "tools" are not tools, and valueOf returns the object itself.
+	// inheritedMembers are refused on guarded globals: valueOf returns the object itself.
 	inheritedMembers = set(`valueOf toString toLocaleString hasOwnProperty isPrototypeOf propertyIsEnumerable`)
 	unsafeProperties = set(`constructor prototype __proto__ __defineGetter__ __defineSetter__
 		__lookupGetter__ __lookupSetter__ caller callee prepareStackTrace captureStackTrace`)
@@ -141,6 +141,12 @@ func (c *checker) check(n js.INode) bool {
 		if n.TokenType == js.ThisToken || n.TokenType == js.SuperToken || n.TokenType == js.ImportToken {
 			c.refuse(string(n.Data))
 		}
+	case *js.BlockStmt:
+		if !n.IsGlobalOrFunc {
+			c.block(n.List)
+		}
+	case *js.CaseClause:
+		c.block(n.List)
 	case *js.WithStmt:
 		c.refuse("with")
 	case *js.ClassDecl:
@@ -149,6 +155,16 @@ func (c *checker) check(n js.INode) bool {
 		c.refuse("import, export or new.target")
 	}
 	return true
+}
+
+// block refuses a function declaration: the parser hoists it out of its block and a
+// module does not, so a global of that name would pass for a local.
+func (c *checker) block(statements []js.IStmt) {
+	for _, s := range statements {
+		if _, ok := s.(*js.FuncDecl); ok {
+			c.refuse("a function declaration inside a block (use const f = () => ...)")
+		}
+	}
 }
 
 func (c *checker) identifier(v *js.Var) {
@@ -165,7 +181,7 @@ func (c *checker) identifier(v *js.Var) {
 func (c *checker) member(object js.IExpr, name string) {
 	c.property(name)
 	switch owner := varName(object); {
-	case owner == "tools" && inheritedMembers[name], owner == "Object" && !objectMembers[name]:
+	case (owner == "tools" || fixedGlobals[owner]) && inheritedMembers[name], owner == "Object" && !objectMembers[name]:
 		c.refuse(fmt.Sprintf("%s.%.40s", owner, name))
 	case owner == "tools":
 		if !c.called[name] {

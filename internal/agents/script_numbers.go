@@ -166,8 +166,8 @@ func (s *numbers) numeric(e js.IExpr) bool {
 		}
 		return arithmetic[e.Op.String()]
 	case *js.CallExpr:
-		object, method := splitMember(e.X)
-		return varName(object) == "Math" && !inheritedMembers[method]
+		object, _ := splitMember(e.X)
+		return varName(object) == "Math"
 	case *js.Var:
 		name := varName(e)
 		s.pending = append(s.pending, s.values[name]...)

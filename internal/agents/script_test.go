@@ -43,6 +43,7 @@ func TestScriptsThatHideTheirCallsAreRefused(t *testing.T) {
 		`globalThis.tools`, `eval("1")`, `Function("1")`, `this.tools`, `import("x")`, `import x from "x"`,
 		`with (text) {}`, `unknown()`, `{ function eval() {} } eval("1")`, `{ function other() {} } other()`,
 		`Object.getPrototypeOf(text)`, `const o = Object`, `const e = Error`, `Math.floor = String`, `text = 1`,
+		`Math.valueOf().floor = String`, `switch (1) { case 1: function other() {} } other()`,
 		`text.constructor`, `text["constructor"]`, "text[`constructor`]", `text.__proto__`, `text.c\u006fnstructor`,
 		`const {constructor} = text`, `const {"constructor": c} = text`, `let c; ({constructor: c} = text)`,
 		`(({constructor: c}) => c)(text)`, `({[eval("1")]() {}})`, `class A extends Array {}`,
