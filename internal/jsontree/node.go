@@ -1,0 +1,226 @@
+package jsontree
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Node is one value of a document. A nil Node is a value that is absent: reading
+// it gives zero values and editing it does nothing, so lookups chain freely.
+// A tree is not safe for concurrent use, even to read.
+type Node struct {
+	doc    *document
+	parent *Node
+	kids   []*Node
+	raw    string
+	key    string
+	// lead and trail are the bytes between the value and the commas or brackets
+	// around it. In an object, lead includes the key and its colon.
+	lead, trail string
+	at          int32 // index in doc.tokens
+	opened      bool  // kids has been filled
+	stale       bool  // raw predates an edit below
+	edited      bool
+}
+
+func (n *Node) first() byte {
+	if n == nil {
+		return 0
+	}
+	return n.raw[0]
+}
+
+// IsObject reports whether n is an object.
+func (n *Node) IsObject() bool { return n.first() == '{' }
+
+// IsArray reports whether n is an array.
+func (n *Node) IsArray() bool { return n.first() == '[' }
+
+// IsString reports whether n is a string.
+func (n *Node) IsString() bool { return n.first() == '"' }
+
+// IsNumber reports whether n is a number.
+func (n *Node) IsNumber() bool { return n.first() == '-' || n.first()-'0' < 10 }
+
+// Present reports whether n exists and is not null.
+func (n *Node) Present() bool { return n != nil && n.first() != 'n' }
+
+// Bool reports whether n is true.
+func (n *Node) Bool() bool { return n.first() == 't' }
+
+// Str returns a string's text, or "" for any other value.
+func (n *Node) Str() string {
+	if !n.IsString() {
+		return ""
+	}
+	return unquote(n.raw)
+}
+
+// HasText reports, without decoding it, whether n is a string that is not empty.
+func (n *Node) HasText() bool { return n.IsString() && len(n.raw) > len(`""`) }
+
+// Float returns a number's value, or 0 for any other value.
+func (n *Node) Float() float64 {
+	if !n.IsNumber() {
+		return 0
+	}
+	f, _ := strconv.ParseFloat(n.raw, 64) // out of range gives an infinity
+	return f
+}
+
+// Int returns a number's whole part, held within the range that JSON keeps exact.
+func (n *Node) Int() int64 { return int64(max(min(n.Float(), 1<<53), -1<<53)) }
+
+// Key returns the key under which n sits in its object.
+func (n *Node) Key() string {
+	if n == nil {
+		return ""
+	}
+	return n.key
+}
+
+// Parent returns the object or array that holds n.
+func (n *Node) Parent() *Node {
+	if n == nil {
+		return nil
+	}
+	return n.parent
+}
+
+// Get follows keys through nested objects.
+func (n *Node) Get(keys ...string) *Node {
+	for _, key := range keys {
+		if !n.IsObject() {
+			return nil
+		}
+		kids := n.Children()
+		i := slices.IndexFunc(kids, func(kid *Node) bool { return kid.key == key })
+		if i < 0 {
+			return nil
+		}
+		n = kids[i]
+	}
+	return n
+}
+
+// Items returns an array's items. A lone object counts as an array of one.
+func (n *Node) Items() []*Node {
+	if n.IsObject() {
+		return []*Node{n}
+	}
+	return n.Children()
+}
+
+// Children returns the values in an object or array. Later edits leave the
+// returned slice as it is, so it is safe to edit while ranging over it.
+func (n *Node) Children() []*Node {
+	if !n.IsObject() && !n.IsArray() {
+		return nil
+	}
+	if !n.opened {
+		n.open()
+	}
+	return n.kids
+}
+
+func (n *Node) open() {
+	n.opened = true
+	src, tokens := n.doc.src, n.doc.tokens
+	self := tokens[n.at]
+	keyed := int32(0)
+	if n.IsObject() {
+		keyed = 1
+	}
+	count := 0
+	for at := n.at + 1; at < self.next; at = tokens[at+keyed].next {
+		count++
+	}
+	nodes := make([]Node, count)
+	n.kids = make([]*Node, count)
+	from, at := self.start+1, n.at+1
+	for i := range nodes {
+		value := tokens[at+keyed]
+		end := value.end
+		for src[end] <= ' ' {
+			end++
+		}
+		nodes[i] = Node{doc: n.doc, parent: n, at: at + keyed,
+			raw: src[value.start:value.end], lead: src[from:value.start], trail: src[value.end:end]}
+		if keyed == 1 {
+			nodes[i].key = unquote(src[tokens[at].start:tokens[at].end])
+		}
+		n.kids[i] = &nodes[i]
+		from, at = end+1, value.next
+	}
+	if keyed == 1 && n.doc.repeated == "" {
+		n.doc.repeated = repeatedKey(n.kids)
+	}
+}
+
+func repeatedKey(kids []*Node) string {
+	const few = 24 // below this, comparing all pairs beats building a map
+	if len(kids) <= few {
+		for i, kid := range kids {
+			if slices.ContainsFunc(kids[:i], func(other *Node) bool { return other.key == kid.key }) {
+				return kid.key
+			}
+		}
+		return ""
+	}
+	seen := make(map[string]bool, len(kids))
+	for _, kid := range kids {
+		if seen[kid.key] {
+			return kid.key
+		}
+		seen[kid.key] = true
+	}
+	return ""
+}
+
+// Repeated returns a key that appears twice in an object that has been read.
+// Parsers disagree on which of the two counts.
+func (n *Node) Repeated() string { return n.doc.repeated }
+
+// Edited reports whether n, or anything in it, has been changed.
+func (n *Node) Edited() bool { return n != nil && n.edited }
+
+// Raw returns n as JSON, or "" if it is absent.
+func (n *Node) Raw() string {
+	if n == nil {
+		return ""
+	}
+	if n.stale {
+		n.raw, n.stale = n.join(false), false
+	}
+	return n.raw
+}
+
+// Document returns a root as JSON, with the white space that was around it.
+func (n *Node) Document() string { return n.join(true) }
+
+func (n *Node) join(padded bool) string {
+	pieces := n.Pieces()
+	if !padded {
+		pieces = pieces[1 : len(pieces)-1]
+	}
+	return strings.Join(pieces, "")
+}
+
+// Pieces returns strings that, joined, are [Node.Document]. Most of them share
+// the source's memory, so an edited document can be sent without a copy.
+func (n *Node) Pieces() []string { return n.appendPieces(nil) }
+
+func (n *Node) appendPieces(out []string) []string {
+	if !n.stale {
+		return append(out, n.lead, n.raw, n.trail)
+	}
+	out = append(out, n.lead, n.raw[:1])
+	for i, kid := range n.kids {
+		if i > 0 {
+			out = append(out, ",")
+		}
+		out = kid.appendPieces(out)
+	}
+	return append(out, n.raw[len(n.raw)-1:], n.trail)
+}

@@ -1,0 +1,227 @@
+// Package jsontree reads a JSON document in one pass and edits it in place.
+// Whatever is not edited keeps its bytes: key order, spacing, escapes and numbers.
+package jsontree
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"strings"
+)
+
+// Limits on a document.
+const (
+	MaxDepth  = 512
+	MaxValues = 4 << 20
+)
+
+// A token spans one key or value. next is the index of the first token after it
+// and all that it holds, so that an unread subtree costs nothing to skip.
+type token struct{ start, end, next int32 }
+
+type document struct {
+	src    string
+	tokens []token
+	// repeated is a key that appears twice in an object that has been read.
+	repeated string
+}
+
+// Parse validates src and returns its root.
+func Parse(src string) (*Node, error) {
+	if len(src) > math.MaxInt32 {
+		return nil, errors.New("JSON is larger than 2 GiB")
+	}
+	p := parser{document: document{src: src, tokens: make([]token, 0, min(len(src)/8+4, len(src)/64+64))}}
+	end, err := p.value(p.space(0), 0)
+	if err != nil {
+		return nil, err
+	}
+	if rest := p.space(end); rest != len(src) {
+		return nil, p.unexpected(rest)
+	}
+	start := p.tokens[0].start
+	return &Node{doc: &p.document, raw: src[start:end], lead: src[:start], trail: src[end:]}, nil
+}
+
+// Must parses JSON that this program wrote.
+func Must(src string) *Node {
+	n, err := Parse(src)
+	if err != nil {
+		panic(fmt.Sprintf("jsontree: %v in %.200q", err, src))
+	}
+	return n
+}
+
+type parser struct{ document }
+
+func (p *parser) unexpected(i int) error {
+	if i >= len(p.src) {
+		return errors.New("JSON ends too early")
+	}
+	return fmt.Errorf("invalid JSON: unexpected %q at byte %d", p.src[i], i)
+}
+
+func (p *parser) peek(i int) byte {
+	if i < len(p.src) {
+		return p.src[i]
+	}
+	return 0
+}
+
+func (p *parser) space(i int) int {
+	for c := p.peek(i); c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); c = p.peek(i) {
+		i++
+	}
+	return i
+}
+
+// value reads the value that starts at i and returns where it ends.
+func (p *parser) value(i, depth int) (end int, err error) {
+	at := len(p.tokens)
+	if at == MaxValues {
+		return 0, fmt.Errorf("JSON holds more than %d keys and values", MaxValues)
+	}
+	p.tokens = append(p.tokens, token{})
+	switch p.peek(i) {
+	case '"':
+		end, err = p.text(i + 1)
+	case '{':
+		end, err = p.container(i+1, depth+1, '}')
+	case '[':
+		end, err = p.container(i+1, depth+1, ']')
+	case 't':
+		end, err = p.word(i, "true")
+	case 'f':
+		end, err = p.word(i, "false")
+	case 'n':
+		end, err = p.word(i, "null")
+	default:
+		end, err = p.number(i)
+	}
+	p.tokens[at] = token{int32(i), int32(end), int32(len(p.tokens))}
+	return end, err
+}
+
+func (p *parser) container(i, depth int, closer byte) (end int, err error) {
+	if depth > MaxDepth {
+		return 0, fmt.Errorf("JSON is nested more than %d deep", MaxDepth)
+	}
+	if i = p.space(i); p.peek(i) == closer {
+		return i + 1, nil
+	}
+	for {
+		if closer == '}' {
+			if i, err = p.key(i, depth); err != nil {
+				return 0, err
+			}
+		}
+		if i, err = p.value(i, depth); err != nil {
+			return 0, err
+		}
+		switch i = p.space(i); p.peek(i) {
+		case ',':
+			i = p.space(i + 1)
+		case closer:
+			return i + 1, nil
+		default:
+			return 0, p.unexpected(i)
+		}
+	}
+}
+
+// key reads a key and its colon, and returns where the value starts.
+func (p *parser) key(i, depth int) (int, error) {
+	if p.peek(i) != '"' {
+		return 0, p.unexpected(i)
+	}
+	i, err := p.value(i, depth)
+	if err != nil {
+		return 0, err
+	}
+	if i = p.space(i); p.peek(i) != ':' {
+		return 0, p.unexpected(i)
+	}
+	return p.space(i + 1), nil
+}
+
+func (p *parser) text(i int) (int, error) {
+	for {
+		i = plainRun(p.src, i)
+		switch p.peek(i) {
+		case '"':
+			return i + 1, nil
+		case '\\':
+			switch p.peek(i + 1) {
+			case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+				i += 2
+			case 'u':
+				if i+6 > len(p.src) || strings.Trim(p.src[i+2:i+6], "0123456789abcdefABCDEF") != "" {
+					return 0, p.unexpected(i + 1)
+				}
+				i += 6
+			default:
+				return 0, p.unexpected(i + 1)
+			}
+		default:
+			return 0, p.unexpected(i)
+		}
+	}
+}
+
+// plainRun returns the index of the first quote, backslash or control character
+// from i on. Prompts are nearly all string, so it tests eight bytes at a time.
+func plainRun(s string, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; i+8 <= len(s); i += 8 {
+		b := s[i : i+8]
+		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		if hit := ((w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) &^ w & highs; hit != 0 {
+			return i + bits.TrailingZeros64(hit)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
+		i++
+	}
+	return i
+}
+
+func (p *parser) word(i int, word string) (int, error) {
+	if !strings.HasPrefix(p.src[i:], word) {
+		return 0, p.unexpected(i)
+	}
+	return i + len(word), nil
+}
+
+func (p *parser) number(i int) (end int, err error) {
+	if p.peek(i) == '-' {
+		i++
+	}
+	if p.peek(i) == '0' {
+		i++
+	} else {
+		i, err = p.digits(i)
+	}
+	if err == nil && p.peek(i) == '.' {
+		i, err = p.digits(i + 1)
+	}
+	if err == nil && p.peek(i)|0x20 == 'e' {
+		if i++; p.peek(i) == '+' || p.peek(i) == '-' {
+			i++
+		}
+		i, err = p.digits(i)
+	}
+	return i, err
+}
+
+func (p *parser) digits(start int) (int, error) {
+	i := start
+	for p.peek(i)-'0' < 10 {
+		i++
+	}
+	if i == start {
+		return 0, p.unexpected(i)
+	}
+	return i, nil
+}

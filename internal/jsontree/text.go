@@ -1,0 +1,113 @@
+package jsontree
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// unquote decodes a JSON string into valid UTF-8, as a hook in any language would
+// hand it back, so that an echo is not taken for an edit.
+func unquote(raw string) string {
+	s := raw[1 : len(raw)-1]
+	if strings.IndexByte(s, '\\') >= 0 {
+		s = gjson.Parse(raw).Str
+	}
+	return validUTF8(s)
+}
+
+func validUTF8(s string) string {
+	if utf8.ValidString(s) {
+		return s
+	}
+	return strings.ToValidUTF8(s, string(utf8.RuneError))
+}
+
+// Quote returns s as a JSON string, with no more escapes than JSON requires.
+func Quote(s string) string {
+	s = validUTF8(s)
+	var b strings.Builder
+	b.Grow(len(s) + len(s)/16 + 2)
+	b.WriteByte('"')
+	for {
+		i := plainRun(s, 0)
+		b.WriteString(s[:i])
+		if i == len(s) {
+			b.WriteByte('"')
+			return b.String()
+		}
+		if short := strings.IndexByte("\"\\\n\r\t", s[i]); short >= 0 {
+			b.WriteByte('\\')
+			b.WriteByte(`"\nrt`[short])
+		} else {
+			fmt.Fprintf(&b, `\u%04x`, s[i])
+		}
+		s = s[i+1:]
+	}
+}
+
+// Raw is JSON text that [Format] inserts as it is.
+type Raw string
+
+// Format fills each ? in a JSON template with the next argument: a string is
+// quoted, and a [Raw], number or boolean is inserted as it prints.
+func Format(template string, args ...any) string {
+	var b strings.Builder
+	for _, arg := range args {
+		before, after, _ := strings.Cut(template, "?")
+		b.WriteString(before)
+		if s, ok := arg.(string); ok {
+			b.WriteString(Quote(s))
+		} else {
+			fmt.Fprint(&b, arg)
+		}
+		template = after
+	}
+	b.WriteString(template)
+	return b.String()
+}
+
+// Equal reports whether a and b are the same value, whatever their spacing,
+// escapes and key order. Numbers compare as a JavaScript hook would see them.
+func Equal(a, b *Node) bool {
+	switch {
+	case a.Raw() == b.Raw():
+		return true
+	case a.IsString() && b.IsString():
+		return a.Str() == b.Str()
+	case a.IsNumber() && b.IsNumber():
+		return a.Float() == b.Float()
+	case a.first() != b.first() || len(a.Children()) != len(b.Children()):
+		return false
+	}
+	for i, kid := range a.Children() {
+		other := b.kids[i]
+		if other.key != kid.key {
+			other = b.Get(kid.key)
+		}
+		if !Equal(kid, other) {
+			return false
+		}
+	}
+	return true
+}
+
+// Same reports whether two texts are equal, or are JSON for the same value.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	x, errX := Parse(a)
+	y, errY := Parse(b)
+	return errX == nil && errY == nil && Equal(x, y)
+}
+
+// Compact returns n as JSON on one line, with no white space between tokens.
+func (n *Node) Compact() string {
+	if !n.IsObject() && !n.IsArray() {
+		return n.Raw()
+	}
+	return gjson.Get(n.Raw(), "@ugly").Raw
+}

@@ -1,0 +1,195 @@
+package anthropic
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/llm"
+)
+
+const blockStart = "content_block_start"
+
+var (
+	finishes = map[string]llm.Finish{"end_turn": llm.FinishStop, "stop_sequence": llm.FinishStop, "tool_use": llm.FinishStop,
+		"max_tokens": llm.FinishLength, "model_context_window_exceeded": llm.FinishLength, "refusal": llm.FinishSafety}
+	finishWords = map[llm.Finish]string{llm.FinishStop: "end_turn", llm.FinishLength: "max_tokens", llm.FinishSafety: "refusal"}
+	errorTypes  = map[int]string{401: "authentication_error", 402: "billing_error", 403: "permission_error", 404: "not_found_error",
+		413: "request_too_large", 429: "rate_limit_error", 504: "timeout_error", 529: "overloaded_error"}
+)
+
+func (Dialect) Scan(r *wire.Reply, ev *wire.Event) {
+	data := ev.JSON()
+	if !r.Stream {
+		scanMessage(r, ev, data)
+		return
+	}
+	index := int(data.Get("index").Int())
+	b := cmp.Or(r.Open(wire.Key{Index: index}), r.Open(wire.Key{Index: index, Call: true}))
+	switch ev.Type() {
+	case "message_start":
+		scanMessage(r, ev, data.Get("message"))
+		ev.Idle = len(ev.Pieces) == 0
+	case "ping":
+		ev.Idle = true
+	case blockStart:
+		r.Items = max(r.Items, index+1)
+		scanBlock(r, ev, data.Get("content_block"), data, index)
+	case "content_block_delta":
+		delta := data.Get("delta")
+		if b == nil && delta.Get("text") != nil {
+			b = r.Start(wire.Key{Index: index})
+		}
+		b.Note(ev, wire.Delta, cmp.Or(delta.Get("text"), delta.Get("partial_json")))
+		b.Note(ev, wire.Owner, data)
+	case "content_block_stop":
+		b.Note(ev, wire.Stop, nil)
+		b.Note(ev, wire.Owner, data)
+	case "message_delta":
+		r.Finish = wire.FinishOf(data.Get("delta", "stop_reason").Str(), finishes)
+		scanUsage(r, data.Get("usage"))
+	case "message_stop":
+		r.Finish = cmp.Or(r.Finish, llm.FinishStop)
+	case "error":
+		r.Failed = true
+	}
+}
+
+func scanMessage(r *wire.Reply, ev *wire.Event, message *wire.Node) {
+	r.ID, r.Model = message.Get("id").Str(), message.Get("model").Str()
+	if reason := message.Get("stop_reason"); reason.HasText() {
+		r.Finish = wire.FinishOf(reason.Str(), finishes)
+	}
+	scanUsage(r, message.Get("usage"))
+	for i, block := range message.Get("content").Children() {
+		scanBlock(r, ev, block, block, i)
+	}
+}
+
+// scanBlock reads a content block. owner is what must go to remove it from ev.
+func scanBlock(r *wire.Reply, ev *wire.Event, block, owner *wire.Node, index int) {
+	switch block.Get("type").Str() {
+	case "text":
+		b := r.Start(wire.Key{Index: index})
+		if text := block.Get("text"); text.HasText() || !r.Stream {
+			b.Note(ev, wire.Delta, text)
+		}
+		b.Note(ev, wire.Owner, owner)
+	case "tool_use":
+		b := r.Start(wire.Key{Index: index, Call: true})
+		b.ID = block.Get("id").Str()
+		b.Note(ev, wire.Name, block.Get("name"))
+		b.Note(ev, wire.Owner, owner)
+		if input := block.Get("input"); len(input.Children()) > 0 || !r.Stream {
+			b.Note(ev, wire.Whole, input)
+		}
+	}
+}
+
+// scanUsage lays counts over those already seen: a stream repeats them, and they are totals.
+func scanUsage(r *wire.Reply, usage *wire.Node) {
+	u := &r.Usage
+	for count, n := range map[*int64]*wire.Node{
+		&u.Input: usage.Get("input_tokens"), &u.Output: usage.Get("output_tokens"),
+		&u.CacheRead: usage.Get("cache_read_input_tokens"), &u.CacheWrite: usage.Get("cache_creation_input_tokens"),
+		&u.Reasoning: usage.Get("output_tokens_details", "thinking_tokens"),
+	} {
+		if n.IsNumber() {
+			*count = n.Int()
+		}
+	}
+}
+
+func event(kind, fields string, args ...any) *wire.Event {
+	return wire.NewEvent(kind, `{"type":"`+kind+`"`+fields+`}`, args...)
+}
+
+func (Dialect) Blank(req *wire.Request, id string, u llm.Usage) []*wire.Event {
+	message := func(reason jsontree.Raw, output int64) string {
+		return jsontree.Format(`{"id":?,"type":"message","role":"assistant","model":?,"content":[],"stop_reason":?,"stop_sequence":null,`+
+			`"usage":{"input_tokens":?,"cache_creation_input_tokens":?,"cache_read_input_tokens":?,"output_tokens":?}}`,
+			"msg_"+id, req.Model, reason, u.Input, u.CacheWrite, u.CacheRead, output)
+	}
+	if !req.Stream {
+		return []*wire.Event{{Data: message(`"end_turn"`, u.Output)}}
+	}
+	return []*wire.Event{
+		event("message_start", `,"message":?`, jsontree.Raw(message("null", 0))),
+		event("message_delta", `,"delta":{"stop_reason":"end_turn","stop_sequence":null},"usage":{"output_tokens":?}`, u.Output),
+		event("message_stop", ""),
+	}
+}
+
+func (Dialect) TextDelta(_ *wire.Reply, b *wire.Block, text string) *wire.Event {
+	if b.Call {
+		return event("content_block_delta", `,"index":?,"delta":{"type":"input_json_delta","partial_json":?}`, b.Index, wire.ArgsObject(text))
+	}
+	return event("content_block_delta", `,"index":?,"delta":{"type":"text_delta","text":?}`, b.Index, text)
+}
+
+func (d Dialect) Mend(r *wire.Reply, held []*wire.Event) []*wire.Event {
+	if word := r.Ending(0, finishWords, "tool_use"); word != "" {
+		for _, ev := range held {
+			cmp.Or(ev.JSON().Get("stop_reason"), ev.JSON().Get("delta", "stop_reason")).SetStr(word)
+		}
+	}
+	if !r.Stream {
+		for _, b := range r.Added() {
+			wire.PlaceItem(held[0].JSON().Ensure("content", "[]"), b, block(b, b.Content()),
+				func(n *wire.Node) bool { return n.Get("type").Str() == "tool_use" })
+		}
+		return held
+	}
+	// A block that came empty has no delta to carry what a hook gave it.
+	for _, b := range r.Unwritten() {
+		at := slices.IndexFunc(held, func(ev *wire.Event) bool { return len(ev.Pieces) > 0 && ev.Pieces[0].Block == b })
+		held = slices.Insert(held, at+1, d.TextDelta(r, b, b.Content()))
+	}
+	for _, b := range r.Added() {
+		held = wire.Place(held, b, d.blockEvents(r, b), func(ev *wire.Event) bool {
+			return ev.Name == "message_delta" || ev.Name == "message_stop"
+		})
+	}
+	r.Renumber(held, "index", blockStart)
+	return held
+}
+
+func block(b *wire.Block, content string) string {
+	if !b.Call {
+		return textBlock(content)
+	}
+	return jsontree.Format(`{"type":"tool_use","id":?,"name":?,"input":?}`, b.CallID("toolu_"), b.Name, jsontree.Raw(wire.ArgsObject(cmp.Or(content, "{}"))))
+}
+
+func (d Dialect) blockEvents(r *wire.Reply, b *wire.Block) []*wire.Event {
+	events := []*wire.Event{event(blockStart, `,"index":?,"content_block":?`, b.Index, jsontree.Raw(block(b, "")))}
+	chunks := []string{b.Content()}
+	if !b.Call {
+		chunks = wire.Chunks(b.Content())
+	}
+	for _, text := range chunks {
+		events = append(events, d.TextDelta(r, b, text))
+	}
+	return append(events, event("content_block_stop", `,"index":?`, b.Index))
+}
+
+func (Dialect) Ping() string { return "event: ping\ndata: {\"type\":\"ping\"}\n\n" }
+
+// RefusalStatus is 402 because Claude Code answers a 400 with a dozen variations of the request.
+func (Dialect) RefusalStatus() int { return http.StatusPaymentRequired }
+
+func (Dialect) Count(tokens int64) string { return jsontree.Format(`{"input_tokens":?}`, tokens) }
+
+func (Dialect) Error(status int, message string) string {
+	kind := "invalid_request_error"
+	if status >= http.StatusInternalServerError {
+		kind = "api_error"
+	}
+	return jsontree.Format(`{"type":"error","error":{"type":?,"message":?}}`, cmp.Or(errorTypes[status], kind), message)
+}
+
+func (d Dialect) StreamError(status int, message string) *wire.Event {
+	return &wire.Event{Name: "error", Data: d.Error(status, message)}
+}

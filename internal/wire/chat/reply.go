@@ -1,0 +1,193 @@
+package chat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/llm"
+)
+
+var (
+	finishes = map[string]llm.Finish{"stop": llm.FinishStop, "tool_calls": llm.FinishStop, "function_call": llm.FinishStop,
+		"length": llm.FinishLength, "content_filter": llm.FinishSafety}
+	finishWords = map[llm.Finish]string{llm.FinishStop: "stop", llm.FinishLength: "length", llm.FinishSafety: "content_filter"}
+)
+
+const done = "[DONE]"
+
+func (d Dialect) Scan(r *wire.Reply, ev *wire.Event) {
+	if strings.HasPrefix(ev.Data, done) {
+		r.Finish = cmp.Or(r.Finish, llm.FinishStop)
+		for _, choice := range r.Choices() {
+			r.Open(wire.Key{Choice: choice}).Note(ev, wire.Stop, nil)
+		}
+		return
+	}
+	chunk := ev.JSON()
+	r.Failed = r.Failed || chunk.Get("error").Present()
+	r.ID, r.Model = cmp.Or(r.ID, chunk.Get("id").Str()), cmp.Or(r.Model, chunk.Get("model").Str())
+	r.Created = cmp.Or(r.Created, chunk.Get("created").Int())
+	if usage := chunk.Get("usage"); usage.IsObject() {
+		r.Usage = d.ReadUsage(usage, "prompt", "completion")
+	}
+	for _, choice := range chunk.Get("choices").Children() {
+		scanChoice(r, ev, choice)
+	}
+}
+
+func scanChoice(r *wire.Reply, ev *wire.Event, choice *wire.Node) {
+	key, body := wire.Key{Choice: int(choice.Get("index").Int())}, message(choice)
+	texts := []*wire.Node{body.Get("content")}
+	for _, part := range texts[0].Children() { // some compatibles send a list of parts
+		texts = append(texts, part.Get("text"))
+	}
+	for _, text := range texts {
+		if text.HasText() {
+			r.At(key).Note(ev, wire.Delta, text)
+			r.At(key).Note(ev, wire.Echo, choice.Get("logprobs"))
+		}
+	}
+	calls := body.Get("tool_calls").Children()
+	for i, call := range calls {
+		if r.Stream {
+			i = int(call.Get("index").Int())
+		}
+		scanCall(r, ev, wire.Key{Choice: key.Choice, Index: i, Call: true}, call, fields(call))
+	}
+	if call := body.Get("function_call"); call.IsObject() {
+		scanCall(r, ev, wire.Key{Choice: key.Choice, Index: -1, Call: true}, call, call)
+	}
+	finish := choice.Get("finish_reason")
+	if finish.HasText() {
+		r.Finish = wire.FinishOf(finish.Str(), finishes)
+	}
+	if finish.HasText() || len(calls) > 0 {
+		r.Open(key).Note(ev, wire.Stop, nil)
+	}
+}
+
+func message(choice *wire.Node) *wire.Node {
+	if delta := choice.Get("delta"); delta.Present() {
+		return delta
+	}
+	return choice.Get("message")
+}
+
+func scanCall(r *wire.Reply, ev *wire.Event, key wire.Key, call, fields *wire.Node) {
+	b, id, name := r.At(key), call.Get("id").Str(), fields.Get("name")
+	if id != "" && b.ID != "" && id != b.ID && name.HasText() { // some compatibles give every call index 0
+		b = r.Start(key)
+	}
+	b.ID, b.FreeText = cmp.Or(b.ID, id), b.FreeText || call.Get("custom").Present()
+	if before := b.Name; name.HasText() {
+		if b.Note(ev, wire.Name, name); before != b.Name { // SDKs join the pieces of a name
+			b.Name = before + b.Name
+		}
+	}
+	b.Note(ev, wire.Owner, call)
+	b.Note(ev, wire.Number, call.Get("index"))
+	if args := arguments(fields); args.IsString() {
+		b.Note(ev, wire.Delta, args)
+	} else {
+		b.Note(ev, wire.Whole, args)
+	}
+}
+
+func (d Dialect) Blank(req *wire.Request, id string, usage llm.Usage) []*wire.Event {
+	r, counts := &wire.Reply{ID: "chatcmpl-" + id, Model: req.Model, Created: wire.MadeAt}, d.WriteUsage(usage, "prompt", "completion")
+	if !req.Stream {
+		return []*wire.Event{wire.NewEvent("", `{"id":?,"object":"chat.completion","created":?,"model":?,`+
+			`"choices":[{"index":0,"message":{"role":"assistant","content":null},"finish_reason":"stop"}],"usage":?}`, r.ID, r.Created, r.Model, counts)}
+	}
+	events := []*wire.Event{chunk(r, 0, `{"role":"assistant","content":""}`, "null"), chunk(r, 0, "{}", `"stop"`)}
+	if req.Body.Get("stream_options", "include_usage").Bool() {
+		events = append(events, wire.NewEvent("", chunkHead+`[],"usage":?}`, r.ID, r.Created, r.Model, counts))
+	}
+	return append(events, &wire.Event{Data: done})
+}
+
+const chunkHead = `{"id":?,"object":"chat.completion.chunk","created":?,"model":?,"choices":`
+
+func chunk(r *wire.Reply, choice int, delta, finish jsontree.Raw) *wire.Event {
+	return wire.NewEvent("", chunkHead+`[{"index":?,"delta":?,"finish_reason":?}]}`, r.ID, r.Created, r.Model, choice, delta, finish)
+}
+
+func (Dialect) TextDelta(r *wire.Reply, b *wire.Block, text string) *wire.Event {
+	return chunk(r, b.Choice, jsontree.Raw(jsontree.Format(`{"content":?}`, text)), "null")
+}
+
+func (d Dialect) Mend(r *wire.Reply, held []*wire.Event) []*wire.Event {
+	for _, choice := range r.Choices() {
+		r.NumberCalls(choice)
+	}
+	for _, ev := range held {
+		for _, choice := range ev.JSON().Get("choices").Children() {
+			mendChoice(r, ev, choice)
+		}
+	}
+	if r.Stream {
+		for _, b := range r.Added() {
+			held = wire.Place(held, b, d.blockEvents(r, b), ends)
+		}
+	}
+	return held
+}
+
+// ends reports whether content must come before ev. A last chunk with content of
+// its own is followed instead, which keeps the calls in order.
+func ends(ev *wire.Event) bool {
+	return strings.HasPrefix(ev.Data, done) || ev.JSON().Get("usage").IsObject() && len(ev.JSON().Get("choices").Children()) == 0 ||
+		slices.ContainsFunc(ev.JSON().Get("choices").Children(), func(choice *wire.Node) bool {
+			return choice.Get("finish_reason").HasText() && !message(choice).Get("tool_calls").Present()
+		})
+}
+
+func mendChoice(r *wire.Reply, ev *wire.Event, choice *wire.Node) {
+	index, body, finish := int(choice.Get("index").Int()), message(choice), choice.Get("finish_reason")
+	if calls := body.Get("tool_calls"); calls.Emptied() {
+		calls.Remove()
+	}
+	if word := r.Ending(index, finishWords, "tool_calls"); word != "" && finish.HasText() {
+		finish.SetStr(word)
+	}
+	if r.Stream {
+		if body.Emptied() && !finish.HasText() && !ev.JSON().Get("usage").Present() && len(choice.Parent().Children()) == 1 {
+			ev.Drop()
+		}
+		return
+	}
+	for _, b := range r.Added() {
+		if b.Choice == index && b.Call {
+			body.Ensure("tool_calls", "[]").Append("{" + callFields(b) + "}")
+		} else if b.Choice == index {
+			body.Put("content", jsontree.Quote(body.Get("content").Str()+b.Content()))
+		}
+	}
+}
+
+func (d Dialect) blockEvents(r *wire.Reply, b *wire.Block) []*wire.Event {
+	if b.Call {
+		delta := jsontree.Format(`{"tool_calls":[{"index":?,?}]}`, b.Index, jsontree.Raw(callFields(b)))
+		return []*wire.Event{chunk(r, b.Choice, jsontree.Raw(delta), "null")}
+	}
+	var events []*wire.Event
+	for _, text := range wire.Chunks(b.Content()) {
+		events = append(events, d.TextDelta(r, b, text))
+	}
+	return events
+}
+
+func callFields(b *wire.Block) string {
+	template := `"id":?,"type":"function","function":{"name":?,"arguments":?}`
+	if b.FreeText {
+		template = `"id":?,"type":"custom","custom":{"name":?,"input":?}`
+	}
+	return jsontree.Format(template, b.CallID("call_"), b.Name, b.Content())
+}
+
+func (d Dialect) StreamError(status int, message string) *wire.Event {
+	return &wire.Event{Data: d.Error(status, message)}
+}

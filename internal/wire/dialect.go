@@ -1,0 +1,88 @@
+// Package wire reads and edits model calls as they are on the wire. What the APIs
+// share is written here once; a [Dialect] only says where things are.
+package wire
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// Node is a JSON value that can be edited in place.
+type Node = jsontree.Node
+
+// Dialect is one provider's API.
+type Dialect interface {
+	Name() string
+	// Match reports whether a path, cleaned and without its query, is a model call.
+	Match(path string, r *http.Request) (Endpoint, bool)
+	requestDialect
+	replyDialect
+}
+
+type requestDialect interface {
+	// Read fills in req from req.Root.
+	Read(req *Request)
+	// Message returns a history entry that holds only text.
+	Message(role, text string) string
+	// AddSystem adds system text before or after what is there.
+	AddSystem(req *Request, text string, first bool)
+	// AddTool declares a function tool.
+	AddTool(req *Request, tool llm.Tool)
+	// Force makes the model call one of the tools that remain, or says why it cannot.
+	Force(req *Request) error
+	// Repair makes a request valid again after messages or tools were removed or added.
+	Repair(req *Request)
+}
+
+type replyDialect interface {
+	// Scan notes in reply what an event, or a whole body, holds.
+	Scan(reply *Reply, ev *Event)
+	// Blank returns a reply with usage and no content, for Mend to fill.
+	Blank(req *Request, id string, usage llm.Usage) []*Event
+	// Mend returns the held events of an edited reply, with the added blocks put in
+	// and the numbering and the finish reason made right.
+	Mend(reply *Reply, held []*Event) []*Event
+	// TextDelta returns an event that continues a text block.
+	TextDelta(reply *Reply, block *Block, text string) *Event
+	// Ping returns bytes that keep a stream alive and that clients ignore.
+	Ping() string
+	// Error returns the body of an error response.
+	Error(status int, message string) string
+	// StreamError returns the event that ends a stream with an error.
+	StreamError(status int, message string) *Event
+	// RefusalStatus is the status at which this API's clients stop without retrying.
+	RefusalStatus() int
+	// Count returns the answer to a token count.
+	Count(tokens int64) string
+}
+
+// HasSuffix ignores letter case, as some servers' routers do.
+func HasSuffix(path, suffix string) bool {
+	return len(path) >= len(suffix) && strings.EqualFold(path[len(path)-len(suffix):], suffix)
+}
+
+// Purpose says what an endpoint does with a conversation.
+type Purpose int
+
+// The purposes of an endpoint.
+const (
+	Generate Purpose = iota
+	Count            // counts its tokens
+	Compact          // shrinks it into an opaque form
+)
+
+// Endpoint is what a path says about a call.
+type Endpoint struct {
+	Dialect Dialect
+	Purpose Purpose
+	// Provider is the built-in upstream that serves it.
+	Provider string
+	// Model is set where the path names the model.
+	Model string
+	// Stream is set where the path asks for a stream; Array, for one sent as a JSON
+	// array instead of server-sent events.
+	Stream, Array bool
+}

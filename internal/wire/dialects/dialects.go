@@ -1,0 +1,88 @@
+// Package dialects lists the APIs that the proxy reads, and knows where their providers are.
+package dialects
+
+import (
+	"net/http"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/internal/wire/anthropic"
+	"github.com/modelhook/modelhook/internal/wire/chat"
+	"github.com/modelhook/modelhook/internal/wire/gemini"
+	"github.com/modelhook/modelhook/internal/wire/responses"
+)
+
+var all = []wire.Dialect{chat.Dialect{}, responses.Dialect{}, anthropic.Dialect{}, gemini.Dialect{}}
+
+// providers maps each built-in upstream to its usual origin and the dialect of its errors.
+var providers = map[string]struct {
+	origin  string
+	dialect wire.Dialect
+}{
+	"openai":    {"https://api.openai.com", chat.Dialect{}},
+	"anthropic": {"https://api.anthropic.com", anthropic.Dialect{}},
+	"gemini":    {"https://generativelanguage.googleapis.com", gemini.Dialect{}},
+}
+
+// IsProvider reports whether name is a built-in upstream.
+func IsProvider(name string) bool { return providers[name].dialect != nil }
+
+// Match reports whether a decoded path is a model call. For any other path the
+// endpoint still has the provider, and the dialect, that the request looks meant for.
+func Match(urlPath string, r *http.Request) (wire.Endpoint, bool) {
+	cleaned := path.Clean("/" + urlPath) // a server would take these for the same path
+	for _, d := range all {
+		if endpoint, ok := d.Match(cleaned, r); ok {
+			return endpoint, true
+		}
+	}
+	name := "openai"
+	switch {
+	case r.Header.Get("Anthropic-Version") != "", r.Header.Get("X-Api-Key") != "", strings.HasPrefix(cleaned, "/api/"):
+		name = "anthropic"
+	case r.Header.Get("X-Goog-Api-Key") != "", r.Header.Get("X-Goog-Api-Client") != "", googlePath.MatchString(cleaned):
+		name = "gemini"
+	}
+	return wire.Endpoint{Provider: name, Dialect: providers[name].dialect}, false
+}
+
+var (
+	googlePath     = regexp.MustCompile(`^(/upload)?/v1(beta|alpha|internal)|/publishers/|/locations/`)
+	vertexLocation = regexp.MustCompile(`/projects/[^/]+/locations/([a-z0-9-]+)/`)
+)
+
+// IsAzure reports whether a request is for Azure, whose paths begin with /openai themselves.
+func IsAzure(r *http.Request) bool {
+	return r.Header.Get("Api-Key") != "" || r.URL.Query().Has("api-version") || strings.Contains(r.URL.Path, "/deployments/")
+}
+
+// Home returns the base URL at which a provider serves a path when the user has
+// named no upstream, and the path to ask for there. base is "" if there is none.
+func Home(provider, urlPath string, r *http.Request) (base, rest string) {
+	location := vertexLocation.FindStringSubmatch(urlPath)
+	switch {
+	case strings.HasPrefix(urlPath, "/v1internal"):
+		return "https://cloudcode-pa.googleapis.com", urlPath
+	case location != nil && (location[1] == "us" || location[1] == "eu"):
+		return "https://aiplatform." + location[1] + ".rep.googleapis.com", urlPath
+	case location != nil && location[1] != "global":
+		return "https://" + location[1] + "-aiplatform.googleapis.com", urlPath
+	case location != nil, strings.Contains(urlPath, "/publishers/"):
+		return "https://aiplatform.googleapis.com", urlPath
+	case provider != "openai":
+	case IsAzure(r):
+		return "", urlPath
+	case strings.HasPrefix(urlPath, "/backend-api/"):
+		return "https://chatgpt.com", urlPath
+	case r.Header.Get("Chatgpt-Account-Id") != "":
+		return "https://chatgpt.com/backend-api/codex", strings.TrimPrefix(urlPath, "/v1")
+	case !strings.HasPrefix(urlPath, "/v1/"): // a client whose base URL lacks the /v1
+		return providers[provider].origin + "/v1", urlPath
+	}
+	return providers[provider].origin, urlPath
+}
+
+// ModelList is an empty list of models that the clients of every provider can read.
+const ModelList = `{"object":"list","data":[],"has_more":false,"first_id":null,"last_id":null,"models":[]}`

@@ -1,0 +1,319 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
+)
+
+const cacheMarker = "cache_control"
+
+// Apply changes the request where edit differs from [Request.View]. It leaves the
+// removal and forcing of tools to the caller. An edit that fails [CheckEdit] must
+// not be applied. The error names what this API cannot express; the rest is done.
+func (r *Request) Apply(edit *llm.Request) error {
+	if edit.Model != "" && edit.Model != r.Model {
+		if r.Endpoint.Model != "" {
+			r.Endpoint.Model = edit.Model
+		} else {
+			r.Root.Put("model", jsontree.Quote(edit.Model))
+		}
+	}
+	err := r.applySettings(edit.Config)
+	r.applyResults(edit.ToolResults)
+	r.applyTools(edit.Tools)
+	if edit.System != nil {
+		r.applySystem(edit.System)
+		r.Reread()
+	}
+	if edit.Messages != nil {
+		r.applyMessages(edit.Messages)
+	}
+	r.Reread()
+	return err
+}
+
+// CheckEdit returns an error for an edit that would make an invalid request.
+func CheckEdit(edit *llm.Request) error {
+	for i, m := range edit.Messages {
+		if !slices.Contains([]string{"", llm.RoleUser, llm.RoleModel, llm.RoleSystem, "assistant"}, m.Role) {
+			return fmt.Errorf("messages[%d].role is %.40q: use user, model or system", i, m.Role)
+		}
+	}
+	for i, t := range edit.Tools {
+		if t.Name == "" || !validOrAbsent(t.Parameters) {
+			return fmt.Errorf("tools[%d] needs a name, and parameters that are JSON", i)
+		}
+	}
+	for i, result := range edit.ToolResults {
+		if !validOrAbsent(result.Args) {
+			return fmt.Errorf("toolResults[%d].args is not JSON", i)
+		}
+	}
+	for _, s := range new(Request).settings(&edit.Config) {
+		if v := *s.value; v != nil && (math.IsNaN(*v) || math.IsInf(*v, 0)) {
+			return fmt.Errorf("config.%s is not a number", s.name)
+		}
+	}
+	return nil
+}
+
+func validOrAbsent(raw json.RawMessage) bool {
+	if len(raw) == 0 {
+		return true
+	}
+	_, err := jsontree.Parse(string(raw))
+	return err == nil
+}
+
+func (r *Request) applySettings(config llm.Config) (err error) {
+	for _, s := range r.settings(&config) {
+		old := r.settingsGroup().Get(s.key)
+		switch value := *s.value; {
+		case value == nil || old.IsNumber() && old.Float() == *value:
+		case s.key == "":
+			err = errors.Join(err, fmt.Errorf("the %s API has no %s, so it was left out", r.Dialect.Name(), s.name))
+		default:
+			if r.Settings.Group != "" {
+				r.Body.Ensure(r.Settings.Group, "{}")
+			}
+			r.settingsGroup().Put(s.key, strconv.FormatFloat(*value, 'f', -1, 64))
+		}
+	}
+	return err
+}
+
+// applyResults merges by id. Some providers reuse ids, so equal ones go in order.
+func (r *Request) applyResults(results []llm.ToolResult) {
+	edits := map[string][]llm.ToolResult{}
+	for _, result := range results {
+		edits[result.ID] = append(edits[result.ID], result)
+	}
+	calls := map[string]Part{}
+	for _, p := range r.Parts {
+		if p.Kind == conv.ToolCall {
+			calls[p.ID] = p
+		}
+		if p.Kind != conv.Result || len(edits[p.ID]) == 0 {
+			continue
+		}
+		edit := edits[p.ID][0]
+		edits[p.ID] = edits[p.ID][1:]
+		p.SetResult(edit.Content)
+		if call, ok := calls[p.ID]; ok && len(edit.Args) > 0 && !jsontree.Same(string(edit.Args), string(call.Args())) {
+			setArgs(call.Value, argsText(edit.Args))
+		}
+	}
+}
+
+// argsText returns arguments as the model would have written them.
+func argsText(args json.RawMessage) string {
+	if len(args) == 0 {
+		return "{}"
+	}
+	n := jsontree.Must(string(args))
+	if n.IsString() {
+		return n.Str()
+	}
+	return n.Compact()
+}
+
+// setArgs stores arguments in a node that holds them as a string or as an object.
+func setArgs(n *Node, text string) {
+	if n.IsString() {
+		n.SetStr(text)
+	} else {
+		n.Set(ArgsObject(text))
+	}
+}
+
+// ArgsObject returns arguments for an API that takes only an object.
+func ArgsObject(text string) string {
+	if n, err := jsontree.Parse(text); err == nil && n.IsObject() {
+		return n.Raw()
+	}
+	return jsontree.Format(`{"input":?}`, text)
+}
+
+// SetResult replaces the text of a tool result and keeps any media in it.
+func (p Part) SetResult(content string) {
+	nodes := p.resultTexts()
+	switch {
+	case content == p.Text():
+	case len(nodes) > 0:
+		for i, text := range spread(texts(nodes), content) {
+			if block := nodes[i].Parent(); text == "" && block.Get("type") != nil && block.Parent() == p.Value && len(p.Value.Children()) > 1 {
+				removeBlock(block)
+			} else {
+				nodes[i].SetStr(text)
+			}
+		}
+	case p.Value.IsObject():
+		if n, err := jsontree.Parse(content); err != nil || !n.IsObject() {
+			content = jsontree.Format(`{"output":?}`, content)
+		}
+		p.Value.Set(content)
+	case p.Value == nil:
+		p.Block.Put("content", jsontree.Quote(content))
+	default:
+		p.Value.SetStr(content)
+	}
+}
+
+func (r *Request) applyTools(tools []llm.Tool) {
+	seen := map[[2]string]bool{}
+	for _, tool := range tools {
+		// A tool may be declared again later in the history; the first stands for it.
+		key := [2]string{tool.Namespace, tool.Name}
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		t := r.FindTool(tool.Namespace, tool.Name)
+		if t == nil {
+			if len(tool.Parameters) == 0 {
+				tool.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+			}
+			r.Dialect.AddTool(r, tool)
+			continue
+		}
+		if tool.Description != "" && tool.Description != t.Fields.Get("description").Str() {
+			t.Fields.Put("description", jsontree.Quote(tool.Description))
+		}
+		if len(tool.Parameters) > 0 && !jsontree.Same(string(tool.Parameters), t.Fields.Get(t.SchemaKey).Raw()) {
+			t.Fields.Put(t.SchemaKey, string(tool.Parameters))
+		}
+	}
+}
+
+// applySystem keeps the strings that are unchanged where they are, and pairs the
+// rest in order. New ones go before all the others or after them.
+func (r *Request) applySystem(system []string) {
+	old := slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool { return p.Kind != conv.System || !p.Value.HasText() })
+	oldTexts := partTexts(old)
+	var before, after []string
+	for start := true; len(old)+len(system) > 0; start = false {
+		i, j := nextCommon(oldTexts, system)
+		for k, p := range old[:i] {
+			if k < j {
+				r.setText(p, system[k])
+			} else {
+				r.setText(p, "")
+			}
+		}
+		if extra := system[min(i, j):j]; start && i == 0 && len(old) > 0 {
+			before = extra
+		} else {
+			after = append(after, extra...)
+		}
+		i, j = min(i+1, len(old)), min(j+1, len(system))
+		old, oldTexts, system = old[i:], oldTexts[i:], system[j:]
+	}
+	for _, text := range slices.Backward(before) {
+		r.addSystem(text, true)
+	}
+	for _, text := range after {
+		r.addSystem(text, false)
+	}
+}
+
+// nextCommon returns the positions of the first string of b that is also in a,
+// or their lengths if there is none.
+func nextCommon(a, b []string) (i, j int) {
+	for j, s := range b {
+		if i := slices.Index(a, s); i >= 0 {
+			return i, j
+		}
+	}
+	return len(a), len(b)
+}
+
+func (r *Request) addSystem(text string, first bool) {
+	if text != "" {
+		r.Reread()
+		r.Dialect.AddSystem(r, text, first)
+	}
+}
+
+// setText changes a text part. Providers refuse empty text, so that removes the
+// part, and the entry too if nothing else is in it.
+func (r *Request) setText(p Part, text string) {
+	if text != "" {
+		p.Value.SetStr(text)
+		return
+	}
+	holder := p.Block.Parent()
+	removeBlock(p.Block)
+	switch {
+	case p.Entry == nil && holder.Emptied():
+		holder.Remove()
+	case holder.Emptied(), holder == p.Entry && !r.holdsTools(p.Entry):
+		r.RemoveEntry(p.Entry)
+	}
+	r.Dialect.Repair(r)
+}
+
+func (r *Request) holdsTools(entry *Node) bool {
+	return slices.ContainsFunc(r.Parts, func(p Part) bool { return p.Entry == entry && p.ID != "" })
+}
+
+// RemoveEntry removes a history entry, and any reasoning item that must be followed by it.
+func (r *Request) RemoveEntry(entry *Node) {
+	entries := r.History.Children()
+	for i := slices.Index(entries, entry) - 1; i >= 0 && entries[i].Get("type").Str() == "reasoning"; i-- {
+		entries[i].Remove()
+	}
+	entry.Remove()
+}
+
+// removeBlock removes a content block or a tool. A cache breakpoint on it moves
+// to the nearest one before that can hold it.
+func removeBlock(block *Node) {
+	if marker := block.Get(cacheMarker); marker.Present() {
+		siblings := block.Parent().Children()
+		for _, heir := range slices.Backward(siblings[:max(slices.Index(siblings, block), 0)]) {
+			if !heir.Get("defer_loading").Bool() && !strings.HasSuffix(heir.Get("type").Str(), "thinking") {
+				heir.Ensure(cacheMarker, marker.Raw())
+				break
+			}
+		}
+	}
+	block.Remove()
+}
+
+// RemoveTools removes each declaration for which drop is true, and repairs the request.
+func (r *Request) RemoveTools(drop func(Tool) bool) {
+	before := len(r.Removed)
+	for _, t := range r.Tools {
+		if drop(t) {
+			removeBlock(t.Node)
+			r.Removed = append(r.Removed, t)
+		}
+	}
+	if len(r.Removed) > before {
+		r.Reread()
+		r.Dialect.Repair(r)
+		r.Reread()
+	}
+}
+
+// WasRemoved reports whether a tool of this name or type was removed and none remains.
+func (r *Request) WasRemoved(name string) bool {
+	named := func(t Tool) bool { return t.Name == name || t.Type == name }
+	return name != "" && slices.ContainsFunc(r.Removed, named) && !slices.ContainsFunc(r.Tools, named)
+}
+
+// Drop removes keys from the body.
+func (r *Request) Drop(keys ...string) {
+	for _, key := range keys {
+		r.Body.Get(key).Remove()
+	}
+}

@@ -1,0 +1,128 @@
+package wire
+
+import (
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+)
+
+// Event is one event of a stream, or a whole reply body.
+type Event struct {
+	// Name is the SSE event name, if it has one.
+	Name string
+	Data string
+	// Bare data is written without SSE framing.
+	Bare bool
+	// Idle events carry no content, and may pass ahead of events that are held.
+	Idle bool
+	// Pieces are the parts of text and tool calls that the event holds.
+	Pieces []Piece
+
+	raw     string // as received; empty for an event that we made
+	lead    string // in an array stream, what came between it and the one before
+	tree    *Node
+	err     error
+	dropped bool
+}
+
+// NewEvent returns an event whose data is a filled [jsontree.Format] template.
+func NewEvent(name, template string, args ...any) *Event {
+	return &Event{Name: name, Data: jsontree.Format(template, args...)}
+}
+
+// JSON returns the event's data for reading and editing, or nil if it is not an object.
+func (e *Event) JSON() *Node {
+	if e.tree == nil && e.err == nil && strings.HasPrefix(strings.TrimLeft(e.Data, " \t\r\n\uFEFF"), "{") {
+		e.tree, e.err = jsontree.Parse(strings.TrimPrefix(e.Data, "\uFEFF"))
+	}
+	return e.tree
+}
+
+// Type returns the "type" field of the data, or else the event's name.
+func (e *Event) Type() string {
+	if t := e.JSON().Get("type"); t.IsString() {
+		return t.Str()
+	}
+	return e.Name
+}
+
+// Rename changes the event's type, in its name and in its data.
+func (e *Event) Rename(name string) {
+	if e.Type() != name {
+		e.Name, e.raw = name, ""
+		e.JSON().Get("type").SetStr(name)
+	}
+}
+
+// Drop keeps the event from being sent.
+func (e *Event) Drop() { e.dropped = true }
+
+// Dropped reports whether the event will not be sent.
+func (e *Event) Dropped() bool { return e.dropped }
+
+// Size is the number of bytes that the event came in.
+func (e *Event) Size() int { return max(len(e.raw), len(e.Data)) }
+
+// Body returns the data, with any edits.
+func (e *Event) Body() string {
+	if e.tree.Edited() {
+		return e.tree.Document()
+	}
+	return e.Data
+}
+
+// frame returns the event as SSE.
+func (e *Event) frame() string {
+	switch {
+	case e.raw != "" && !e.tree.Edited():
+		return e.raw
+	case e.Bare:
+		return e.Body()
+	}
+	var b strings.Builder
+	if e.raw == "" && e.Name != "" {
+		b.WriteString("event: " + e.Name + "\n")
+	}
+	for rest := e.raw; rest != ""; {
+		var line string
+		if line, rest = cutLine(rest); line != "" && !strings.HasPrefix(line, "data:") {
+			b.WriteString(line + "\n")
+		}
+	}
+	// A line break in JSON can only be white space.
+	b.WriteString("data: " + strings.ReplaceAll(e.Body(), "\n", " ") + "\n\n")
+	return b.String()
+}
+
+// cutLine cuts at the first LF, CR or CRLF.
+func cutLine(s string) (line, rest string) {
+	line, rest, _ = strings.Cut(s, "\n")
+	if i := strings.IndexByte(line, '\r'); i >= 0 && i < len(line)-1 {
+		return s[:i], s[i+1:]
+	}
+	return strings.TrimSuffix(line, "\r"), rest
+}
+
+// parseFrame reads one SSE event.
+func parseFrame(raw string) *Event {
+	ev := &Event{raw: raw}
+	rest := strings.TrimPrefix(raw, "\uFEFF")
+	if strings.HasPrefix(rest, "{") {
+		ev.Data, ev.Bare = rest, true
+		return ev
+	}
+	data := make([]string, 0, 1)
+	for rest != "" {
+		var line string
+		line, rest = cutLine(rest)
+		switch field, value, _ := strings.Cut(line, ":"); field {
+		case "event":
+			ev.Name = strings.TrimPrefix(value, " ")
+		case "data":
+			data = append(data, strings.TrimPrefix(value, " "))
+		}
+	}
+	ev.Data = strings.Join(data, "\n")
+	ev.Idle = ev.Data == "" && strings.Contains(raw, ":") // a comment
+	return ev
+}

@@ -1,0 +1,98 @@
+package wire
+
+import (
+	"net/http"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// OpenAI holds what OpenAI's two APIs have in common, for their dialects to embed.
+type OpenAI struct{}
+
+// Message implements [Dialect].
+func (OpenAI) Message(role, text string) string { return TextMessage(role, text) }
+
+// Ping implements [Dialect].
+func (OpenAI) Ping() string { return ": keep-alive\n\n" }
+
+// RefusalStatus implements [Dialect].
+func (OpenAI) RefusalStatus() int { return http.StatusBadRequest }
+
+// Count implements [Dialect].
+func (OpenAI) Count(tokens int64) string {
+	return jsontree.Format(`{"object":"response.input_tokens","input_tokens":?}`, tokens)
+}
+
+// Error implements [Dialect].
+func (OpenAI) Error(status int, message string) string {
+	kind, code := "invalid_request_error", jsontree.Raw("null")
+	switch {
+	case status == http.StatusTooManyRequests:
+		kind, code = "rate_limit_error", `"rate_limit_exceeded"`
+	case status >= http.StatusInternalServerError:
+		kind = "server_error"
+	}
+	return jsontree.Format(`{"error":{"message":?,"type":?,"param":null,"code":?}}`, message, kind, code)
+}
+
+// ReadChoice reads a tool_choice. name finds a tool's name in it or in its allow-list.
+func (OpenAI) ReadChoice(choice, allowed *Node, name func(*Node) string) llm.ToolConfig {
+	modes := map[string]string{"auto": llm.ModeAuto, "required": llm.ModeAny, "none": llm.ModeNone}
+	switch {
+	case !choice.IsObject():
+		return llm.ToolConfig{Mode: modes[choice.Str()]}
+	case choice.Get("type").Str() != "allowed_tools":
+		return llm.ToolConfig{Mode: llm.ModeAny, Allow: []string{name(choice)}}
+	}
+	config := llm.ToolConfig{Mode: modes[allowed.Get("mode").Str()]}
+	for _, tool := range allowed.Get("tools").Children() {
+		config.Allow = append(config.Allow, name(tool))
+	}
+	return config
+}
+
+// RepairChoice leaves no tool_choice that names a removed tool, and no tool
+// settings where there are no tools.
+func (OpenAI) RepairChoice(req *Request, allowed *Node, name func(*Node) string) {
+	choice, list := req.Body.Get("tool_choice"), allowed.Get("tools")
+	list.RemoveFunc(func(tool *Node) bool { return req.WasRemoved(name(tool)) })
+	if list.Emptied() || list == nil && choice.IsObject() && req.WasRemoved(name(choice)) {
+		choice.SetStr("auto")
+	}
+	if req.Body.Get("tools").Emptied() {
+		req.Drop("tools")
+	}
+	if len(req.Tools) == 0 {
+		req.Drop("tool_choice", "parallel_tool_calls")
+	}
+}
+
+// ReadUsage reads usage whose keys begin with in and out, such as "prompt" and "completion".
+func (OpenAI) ReadUsage(usage *Node, in, out string) llm.Usage {
+	details := usage.Get(in + "_tokens_details")
+	u := llm.Usage{
+		CacheRead:  max(details.Get("cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int()),
+		CacheWrite: details.Get("cache_write_tokens").Int(),
+		Output:     usage.Get(out + "_tokens").Int(),
+		Reasoning:  usage.Get(out+"_tokens_details", "reasoning_tokens").Int(),
+	}
+	prompt := usage.Get(in + "_tokens").Int()
+	u.Input = max(prompt-u.CacheRead-u.CacheWrite, 0)
+	// Some compatibles leave reasoning out of the output; the total gives that away.
+	if u.Reasoning > 0 && usage.Get("total_tokens").Int() == prompt+u.Output+u.Reasoning {
+		u.Output += u.Reasoning
+	}
+	return u
+}
+
+// WriteUsage is the inverse of ReadUsage.
+func (OpenAI) WriteUsage(u llm.Usage, in, out string) jsontree.Raw {
+	return jsontree.Raw(jsontree.Format(`{?:?,?:?,"total_tokens":?,?:{"cached_tokens":?,"cache_write_tokens":?},?:{"reasoning_tokens":?}}`,
+		in+"_tokens", u.Prompt(), out+"_tokens", u.Output, u.Prompt()+u.Output,
+		in+"_tokens_details", u.CacheRead, u.CacheWrite, out+"_tokens_details", u.Reasoning))
+}
+
+// MadeAt is the creation time of every reply that the proxy makes: a fixed one
+// keeps a mock's bytes the same from run to run.
+const MadeAt = 1767225600

@@ -1,0 +1,242 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/llm"
+)
+
+// Reply gathers what a reply's events say as they pass. While events are held,
+// its blocks can be edited, and [Reply.Release] returns the events to send.
+type Reply struct {
+	Request *Request
+	// Stream is false when the reply is one whole body.
+	Stream bool
+	// ID, Model and Created are as the provider gave them.
+	ID, Model string
+	Created   int64
+	Blocks    []*Block
+	// Finish is set once the provider has said why the reply ends.
+	Finish llm.Finish
+	Usage  llm.Usage
+	// Failed is set when the provider ended the stream with an error.
+	Failed bool
+	// Items counts the indexed content items that have started, of any type.
+	Items int
+	// Counter is the key of a number that rises by one with each event, if there is one.
+	Counter string
+
+	open      map[Key]*Block
+	held      []*Event
+	heldSize  int
+	edited    bool
+	newFinish bool
+	next      int // the counter's value for the next event sent
+	renumber  bool
+}
+
+// Key locates a block in a dialect's own numbering.
+type Key struct {
+	Choice, Index, Part int
+	Call                bool
+}
+
+// Block is one text, or one tool call, of a reply.
+type Block struct {
+	Key
+	// ID is the call's id. ItemID is that of the item that holds the block.
+	ID, ItemID      string
+	Name, Namespace string
+	FreeText        bool
+	// Opaque is set on a call whose arguments come in a form that we do not read.
+	Opaque bool
+	// Added is set on a block that Mend has yet to write.
+	Added bool
+
+	content       strings.Builder // the text, or the arguments
+	pieces        []Piece         // those of held events
+	sent, dropped bool
+	changed       bool
+}
+
+// PieceKind says what a piece is to its block.
+type PieceKind int
+
+// The kinds of piece.
+const (
+	Delta  PieceKind = iota // a string that extends the text or the arguments
+	Whole                   // all of the text or the arguments; the latter may be an object
+	Name                    // the tool's name
+	Number                  // the call's position among the calls
+	Owner                   // what goes when the block is dropped
+	Echo                    // what would give away the original text if that were changed
+	Stop                    // marks the end of a text; it has no node
+)
+
+// Piece is a place in an event that belongs to a block.
+type Piece struct {
+	Kind  PieceKind
+	Block *Block
+	Node  *Node
+	Event *Event
+}
+
+// NewReply starts a reply to req.
+func NewReply(req *Request, stream bool) *Reply {
+	return &Reply{Request: req, Stream: stream, open: map[Key]*Block{}}
+}
+
+// Scan reads the next event. The error is for one that cannot be read with certainty.
+func (r *Reply) Scan(ev *Event) error {
+	if ev.Data == "" {
+		return nil
+	}
+	r.Request.Dialect.Scan(r, ev)
+	if ev.tree != nil && ev.tree.Repeated() != "" {
+		return fmt.Errorf("the key %.80q is given twice in one object", ev.tree.Repeated())
+	}
+	return ev.err
+}
+
+// Open returns the block at key, or nil.
+func (r *Reply) Open(key Key) *Block { return r.open[key] }
+
+// Start begins a new block at key.
+func (r *Reply) Start(key Key) *Block {
+	b := &Block{Key: key}
+	r.Blocks, r.open[key] = append(r.Blocks, b), b
+	return b
+}
+
+// At returns the block at key, starting one if there is none.
+func (r *Reply) At(key Key) *Block {
+	if b := r.open[key]; b != nil {
+		return b
+	}
+	return r.Start(key)
+}
+
+// Note records that a node of ev is a piece of b. Absent nodes are ignored.
+func (b *Block) Note(ev *Event, kind PieceKind, n *Node) {
+	if b == nil || kind != Stop && !n.Present() {
+		return
+	}
+	ev.Pieces = append(ev.Pieces, Piece{kind, b, n, ev})
+	switch kind {
+	case Delta:
+		b.content.WriteString(n.Str())
+	case Whole:
+		if n.IsString() {
+			b.setContent(n.Str())
+		} else {
+			b.setContent(n.Raw())
+		}
+	case Name:
+		b.Name = n.Str()
+	default:
+	}
+}
+
+func (b *Block) setContent(s string) {
+	b.content.Reset()
+	b.content.WriteString(s)
+}
+
+// Content returns the text, or the arguments as the model wrote them.
+func (b *Block) Content() string { return b.content.String() }
+
+// ToolCall returns a call block as hooks see it.
+func (b *Block) ToolCall() llm.ToolCall {
+	return llm.ToolCall{ID: b.ID, Name: b.Name, Namespace: b.Namespace, Args: argsView(b.Content(), b.FreeText)}
+}
+
+// Sent reports whether any of the block has gone to the client.
+func (b *Block) Sent() bool { return b.sent }
+
+// Select returns the texts or the calls of one choice that have not been dropped.
+func (r *Reply) Select(choice int, calls bool) []*Block {
+	return slices.DeleteFunc(slices.Clone(r.Blocks), func(b *Block) bool {
+		return b.dropped || b.Choice != choice || b.Call != calls
+	})
+}
+
+// Choices lists the alternative answers in the reply. There is nearly always just 0.
+func (r *Reply) Choices() []int {
+	choices := []int{0}
+	for _, b := range r.Blocks {
+		if !slices.Contains(choices, b.Choice) {
+			choices = append(choices, b.Choice)
+		}
+	}
+	return choices
+}
+
+// View returns one choice as hooks see it.
+func (r *Reply) View(choice int) *llm.Reply {
+	view := &llm.Reply{Text: strings.Join(contents(r.Select(choice, false)), ""),
+		ToolCalls: []llm.ToolCall{}, Finish: r.Finish, Usage: r.Usage}
+	for _, b := range r.Select(choice, true) {
+		view.ToolCalls = append(view.ToolCalls, b.ToolCall())
+	}
+	return view
+}
+
+func contents(blocks []*Block) []string {
+	out := make([]string, len(blocks))
+	for i, b := range blocks {
+		out[i] = b.Content()
+	}
+	return out
+}
+
+// Hold keeps a scanned event back, so that its blocks can be edited.
+func (r *Reply) Hold(ev *Event) error {
+	for _, p := range ev.Pieces {
+		p.Block.pieces = append(p.Block.pieces, p)
+	}
+	r.held = append(r.held, ev)
+	if r.heldSize += ev.Size(); r.heldSize > MaxReply {
+		return ErrReplyTooLarge
+	}
+	return nil
+}
+
+// Holding reports whether any event is held.
+func (r *Reply) Holding() bool { return len(r.held) > 0 }
+
+// Release returns the held events, with every edit written into them.
+func (r *Reply) Release() []*Event {
+	events := r.held
+	if r.edited {
+		events = r.Request.Dialect.Mend(r, events)
+		r.renumber = true
+	}
+	r.held, r.heldSize, r.edited = nil, 0, false
+	return slices.DeleteFunc(events, (*Event).Dropped)
+}
+
+// Continue returns an extra event that adds text to a block that is under way.
+func (r *Reply) Continue(b *Block, text string) *Event {
+	ev := r.Request.Dialect.TextDelta(r, b, text)
+	r.Request.Dialect.Scan(r, ev)
+	r.renumber = true
+	return ev
+}
+
+// Sending must be called on each event as it goes to the client.
+func (r *Reply) Sending(ev *Event) {
+	for _, p := range ev.Pieces {
+		p.Block.sent = true
+	}
+	if r.Counter == "" || ev.Data == "" {
+		return
+	}
+	if r.renumber {
+		ev.JSON().Get(r.Counter).SetInt(r.next)
+	} else if n := ev.tree.Get(r.Counter); n != nil {
+		r.next = int(n.Int())
+	}
+	r.next++
+}

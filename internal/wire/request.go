@@ -1,0 +1,207 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// Request is a model call's JSON with an index of what is where in it.
+type Request struct {
+	Endpoint Endpoint
+	Dialect  Dialect
+	Root     *Node
+	// Removed lists the tools that RemoveTools took out.
+	Removed []Tool
+	Layout
+}
+
+// Layout is what a dialect finds in a request.
+type Layout struct {
+	// Body is Root, or the request inside Root's envelope.
+	Body   *Node
+	Model  string
+	Stream bool
+	// History is the list of turns. Some APIs also take a lone string or object.
+	History  *Node
+	Parts    []Part
+	Tools    []Tool
+	Choice   llm.ToolConfig
+	Settings Settings
+	Schema   *Node
+	// Detached is set when the reply is fetched by a later request.
+	Detached bool
+	// Conflict is a field that is given under two spellings.
+	Conflict string
+}
+
+// Part is one piece of the conversation.
+type Part struct {
+	Kind conv.Kind
+	// Entry is the item of History that holds the part; nil for system text outside it.
+	Entry *Node
+	// Block is what must be removed to remove the part.
+	Block *Node
+	// Value is the text, the call's arguments or the result's content.
+	Value *Node
+	// ID and Name identify a tool call, on the call and on its result.
+	ID, Name string
+	// FreeText is set on a call whose arguments are not JSON.
+	FreeText bool
+}
+
+// Tool is one declaration of a tool.
+type Tool struct {
+	Name, Namespace string
+	// Type is the API's own word for the kind of tool, where it has one.
+	Type string
+	// Node is what must be removed to remove the tool. Fields holds its description.
+	Node, Fields *Node
+	// SchemaKey is the key in Fields for the parameters.
+	SchemaKey string
+	FreeText  bool
+}
+
+// Settings names the generation settings. An empty key is one that the API lacks.
+type Settings struct {
+	// Group is the key in Body of the object that holds them, or "" for Body itself.
+	Group                              string
+	Temperature, TopP, TopK, MaxOutput string
+}
+
+// ReadRequest parses a decoded request body.
+func ReadRequest(endpoint Endpoint, body string) (*Request, error) {
+	req := &Request{Endpoint: endpoint, Dialect: endpoint.Dialect}
+	return req, req.Replace(body)
+}
+
+// Replace swaps in a whole new body.
+func (r *Request) Replace(body string) error {
+	root, err := jsontree.Parse(strings.TrimPrefix(body, "\uFEFF"))
+	if err != nil {
+		return err
+	}
+	if !root.IsObject() {
+		return errors.New("the body is not a JSON object")
+	}
+	r.Root = root
+	r.Reread()
+	return nil
+}
+
+// Reread brings the layout up to date after an edit.
+func (r *Request) Reread() {
+	r.Layout = Layout{Body: r.Root, Model: r.Endpoint.Model, Stream: r.Endpoint.Stream,
+		Parts: make([]Part, 0, len(r.Parts))}
+	r.Dialect.Read(r)
+	r.pairResults()
+}
+
+// Ambiguous returns an error if the provider might read the request differently
+// from us, so that a hook's view of it cannot be trusted.
+func (r *Request) Ambiguous() error {
+	if key := cmp.Or(r.Root.Repeated(), r.Conflict); key != "" {
+		return fmt.Errorf("the key %.80q is given twice in one object; send it once", key)
+	}
+	return nil
+}
+
+// pairResults names each result after its call. Where the API sends no ids, the
+// nth result of a tool answers its nth call.
+func (r *Request) pairResults() {
+	names := map[string]string{}
+	counts := map[[2]string]int{}
+	for i := range r.Parts {
+		p := &r.Parts[i]
+		if p.Kind != conv.ToolCall && p.Kind != conv.Result {
+			continue
+		}
+		if p.ID == "" {
+			key := [2]string{string(p.Kind), p.Name}
+			counts[key]++
+			p.ID = p.Name + "#" + strconv.Itoa(counts[key])
+		}
+		if p.Kind == conv.ToolCall {
+			names[p.ID] = p.Name
+		} else if p.Name == "" {
+			p.Name = names[p.ID]
+		}
+	}
+}
+
+// AddContent indexes content that is a string or a list of blocks.
+func (r *Request) AddContent(kind conv.Kind, entry, content *Node) {
+	if content.IsString() {
+		r.Parts = append(r.Parts, Part{Kind: kind, Entry: entry, Block: content, Value: content})
+	}
+	for _, block := range content.Items() {
+		r.AddBlock(kind, entry, block)
+	}
+}
+
+// AddBlock indexes a block as text if it has any, and otherwise as media.
+func (r *Request) AddBlock(kind conv.Kind, entry, block *Node) {
+	text := block.Get("text")
+	if block.IsString() {
+		text = block
+	}
+	if !text.IsString() {
+		kind, text = conv.Media, block
+	}
+	r.Parts = append(r.Parts, Part{Kind: kind, Entry: entry, Block: block, Value: text})
+}
+
+// RoleKind returns the kind of text that a message with this role holds.
+func RoleKind(role string) conv.Kind {
+	switch role {
+	case "system", "developer":
+		return conv.System
+	case "assistant", "model":
+		return conv.Model
+	}
+	return conv.User
+}
+
+// TextMessage returns a {role, content} history entry, as most APIs write it.
+func TextMessage(role, text string) string {
+	if role == llm.RoleModel {
+		role = "assistant"
+	}
+	return jsontree.Format(`{"role":?,"content":?}`, role, text)
+}
+
+// Step returns the number of model turns in the conversation.
+func (r *Request) Step() int {
+	step, inTurn := 0, false
+	for _, p := range r.Parts {
+		switch p.Kind {
+		case conv.Model, conv.ToolCall:
+			if !inTurn {
+				step++
+			}
+			inTurn = true
+		case conv.User, conv.Result:
+			inTurn = false
+		case conv.Media:
+			inTurn = inTurn && p.Entry.Get("role").Str() != llm.RoleUser
+		case conv.System:
+		}
+	}
+	return step
+}
+
+// FindTool returns the declaration of a tool, or nil.
+func (r *Request) FindTool(namespace, name string) *Tool {
+	for i, t := range r.Tools {
+		if t.Name == name && (namespace == "" || namespace == t.Namespace) {
+			return &r.Tools[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// View returns the request as hooks see it.
+func (r *Request) View() *llm.Request {
+	view := &llm.Request{Model: r.Model, System: []string{}, Messages: []llm.Message{},
+		Tools: r.ToolViews(), ToolResults: []llm.ToolResult{}}
+	for _, m := range r.messages() {
+		view.Messages = append(view.Messages, m.Message)
+	}
+	args := map[string]json.RawMessage{}
+	for _, p := range r.Parts {
+		switch p.Kind {
+		case conv.System:
+			if p.Value.HasText() {
+				view.System = append(view.System, p.Value.Str())
+			}
+		case conv.ToolCall:
+			args[p.ID] = p.Args()
+		case conv.Result:
+			view.ToolResults = append(view.ToolResults, llm.ToolResult{ID: p.ID, Name: p.Name, Args: args[p.ID], Content: p.Text()})
+		default:
+		}
+	}
+	for _, s := range r.settings(&view.Config) {
+		if n := r.settingsGroup().Get(s.key); s.key != "" && n.IsNumber() {
+			*s.value = new(n.Float())
+		}
+	}
+	if r.Choice.Mode != "" {
+		view.ToolConfig = &llm.ToolConfig{Mode: r.Choice.Mode, Allow: append([]string(nil), r.Choice.Allow...)}
+	}
+	return view
+}
+
+// ToolViews returns the declared tools as hooks see them.
+func (r *Request) ToolViews() []llm.Tool {
+	tools := make([]llm.Tool, len(r.Tools))
+	for i, t := range r.Tools {
+		tools[i] = t.View()
+	}
+	return tools
+}
+
+// View returns the tool as hooks see it.
+func (t Tool) View() llm.Tool {
+	view := llm.Tool{Name: t.Name, Namespace: t.Namespace, Description: t.Fields.Get("description").Str()}
+	if schema := t.Fields.Get(t.SchemaKey); schema.Present() {
+		view.Parameters = json.RawMessage(schema.Raw())
+	}
+	return view
+}
+
+// Conversation returns the parts as plain values.
+func (r *Request) Conversation() []conv.Part {
+	parts := make([]conv.Part, 0, len(r.Parts))
+	for _, p := range r.Parts {
+		if text := p.Text(); text != "" || p.ID != "" {
+			parts = append(parts, conv.Part{Kind: p.Kind, Text: text, ID: p.ID, Name: p.Name})
+		}
+	}
+	return parts
+}
+
+// Text returns a part's text, a call's arguments as JSON, or a digest of media.
+func (p Part) Text() string {
+	switch p.Kind {
+	case conv.ToolCall:
+		return string(p.Args())
+	case conv.Media:
+		return mediaDigest(p.Value)
+	case conv.Result:
+		if p.Value.IsObject() && len(p.resultTexts()) == 0 {
+			return p.Value.Raw()
+		}
+		return strings.Join(texts(p.resultTexts()), "")
+	default:
+		return p.Value.Str()
+	}
+}
+
+func mediaDigest(block *Node) string {
+	sum := sha256.New()
+	for _, field := range block.Children() {
+		if key := field.Key(); key != cacheMarker && key != "id" {
+			sum.Write([]byte(field.Raw()))
+		}
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+// Args returns a call's arguments: an object, or a string if they are not one.
+func (p Part) Args() json.RawMessage {
+	if p.Value.IsString() {
+		return argsView(p.Value.Str(), p.FreeText)
+	}
+	return argsView(p.Value.Raw(), false)
+}
+
+func argsView(text string, freeText bool) json.RawMessage {
+	if !freeText {
+		if strings.TrimSpace(text) == "" {
+			return json.RawMessage("{}")
+		}
+		if n, err := jsontree.Parse(text); err == nil && !n.IsString() {
+			return json.RawMessage(n.Raw())
+		}
+	}
+	return json.RawMessage(jsontree.Quote(text))
+}
+
+// resultTexts returns the strings that make up a result: the result itself, its
+// text blocks, or the one field of an object such as {"output": "..."}.
+func (p Part) resultTexts() []*Node {
+	if p.Value.IsString() {
+		return []*Node{p.Value}
+	}
+	kids := p.Value.Children()
+	if p.Value.IsObject() {
+		if len(kids) == 1 && kids[0].IsString() {
+			return kids
+		}
+		return nil
+	}
+	var found []*Node
+	for _, block := range kids {
+		for _, key := range [...]string{"text", "stdout", "stderr"} {
+			if text := block.Get(key); text.IsString() {
+				found = append(found, text)
+			}
+		}
+	}
+	return found
+}
+
+func texts(nodes []*Node) []string {
+	out := make([]string, len(nodes))
+	for i, n := range nodes {
+		out[i] = n.Str()
+	}
+	return out
+}
+
+// A message is the user's or the model's text within one history entry.
+type message struct {
+	llm.Message
+	entry *Node
+	parts []Part
+}
+
+func (r *Request) messages() []message {
+	var all []message
+	for _, p := range r.Parts {
+		if p.Kind != conv.User && p.Kind != conv.Model || !p.Value.HasText() {
+			continue
+		}
+		if len(all) == 0 || all[len(all)-1].entry != p.Entry {
+			all = append(all, message{Message: llm.Message{ID: "m" + strconv.Itoa(len(all)), Role: string(p.Kind)}, entry: p.Entry})
+		}
+		all[len(all)-1].parts = append(all[len(all)-1].parts, p)
+	}
+	for i := range all {
+		all[i].Content = strings.Join(partTexts(all[i].parts), "")
+	}
+	return all
+}
+
+func partTexts(parts []Part) []string {
+	out := make([]string, len(parts))
+	for i, p := range parts {
+		out[i] = p.Value.Str()
+	}
+	return out
+}
+
+type setting struct {
+	name, key string
+	value     **float64
+}
+
+func (r *Request) settings(c *llm.Config) []setting {
+	s := r.Settings
+	return []setting{
+		{"temperature", s.Temperature, &c.Temperature}, {"topP", s.TopP, &c.TopP},
+		{"topK", s.TopK, &c.TopK}, {"maxOutputTokens", s.MaxOutput, &c.MaxOutputTokens},
+	}
+}
+
+func (r *Request) settingsGroup() *Node {
+	if r.Settings.Group == "" {
+		return r.Body
+	}
+	return r.Body.Get(r.Settings.Group)
+}
