@@ -1,0 +1,195 @@
+package hooks
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+)
+
+// closeGrace is how long a worker has to exit once its stdin is closed.
+const closeGrace = time.Second
+
+var errClosed = errors.New("the worker is closed")
+
+// Worker is a program that stays running and answers each line of input with one
+// line that holds a JSON object. It starts on first use, and again after it exits
+// or fails to answer. Calls take turns. Do not copy a Worker after first use.
+type Worker struct {
+	// Line and Env are as in [Command].
+	Line string
+	Env  []string
+
+	once sync.Once
+	turn chan struct{}
+
+	mu     sync.Mutex
+	proc   *process
+	closed bool
+}
+
+// Handle waits for its turn, then for the worker's answer.
+func (w *Worker) Handle(ctx context.Context, in *Input) (*Output, error) {
+	input, err := in.line()
+	if err != nil {
+		return nil, err
+	}
+	w.once.Do(func() { w.turn = make(chan struct{}, 1) })
+	select {
+	case w.turn <- struct{}{}:
+		defer func() { <-w.turn }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	p, err := w.running(in.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := p.ask(ctx, input)
+	if err != nil {
+		p.stop() // a late answer would be taken for the next call's
+		return nil, p.stderr.explain(err)
+	}
+	return decodeOutput(in, answer)
+}
+
+func (w *Worker) running(project string) (p *process, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return nil, errClosed
+	}
+	if w.proc == nil || !w.proc.ready() {
+		w.proc, err = startProcess(w.Line, project, w.Env)
+	}
+	return w.proc, err
+}
+
+// Close closes the worker's stdin, gives it a second to exit, and ends its process group.
+func (w *Worker) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	if p := w.proc; p != nil {
+		_ = p.stdin.Close()
+		select {
+		case <-p.done:
+		case <-time.After(closeGrace):
+			p.stop()
+		}
+	}
+	return nil
+}
+
+// process is one run of a worker.
+type process struct {
+	stdin   io.WriteCloser
+	stderr  tail
+	answers chan []byte
+	kill    context.CancelCauseFunc
+	done    chan struct{} // closed once the process is gone and err is set
+	err     error
+}
+
+func startProcess(line, project string, env []string) (*process, error) {
+	ctx, kill := context.WithCancelCause(context.Background())
+	p := &process{answers: make(chan []byte), kill: kill, done: make(chan struct{})}
+	cmd := shellCommand(ctx, line, project, env)
+	stdout, printed := io.Pipe()
+	cmd.Stdout, cmd.Stderr = printed, &p.stderr
+	var err error
+	if p.stdin, err = cmd.StdinPipe(); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		kill(err)
+		return nil, err
+	}
+	exited := make(chan error, 1)
+	go func() {
+		err := cmd.Wait()
+		_ = killGroup(cmd.Process) // its children would pile up with each restart
+		exited <- err
+		_ = printed.Close()
+	}()
+	go func() {
+		defer close(p.done)
+		p.read(ctx, stdout)
+		_ = stdout.Close()
+		kill(fmt.Errorf("the worker exited without an answer: %w", cmp.Or(<-exited, errors.New("exit status 0"))))
+		p.err = context.Cause(ctx)
+	}()
+	return p, nil
+}
+
+// read passes on the lines that are JSON objects. Others are kept for error messages.
+func (p *process) read(ctx context.Context, stdout io.Reader) {
+	lines := bufio.NewScanner(stdout)
+	lines.Buffer(nil, maxOutput)
+	for lines.Scan() {
+		line := bytes.TrimSpace(trimBOM(lines.Bytes()))
+		if !bytes.HasPrefix(line, []byte("{")) || !json.Valid(line) {
+			_, _ = fmt.Fprintf(&p.stderr, "%s\n", line)
+			continue
+		}
+		select {
+		case p.answers <- bytes.Clone(line):
+		case <-ctx.Done():
+			return
+		}
+	}
+	if lines.Err() != nil {
+		p.kill(errTooMuchOutput)
+	}
+}
+
+// ready reports whether p can take a call. One that has answered unasked is out of
+// step, and is ended.
+func (p *process) ready() bool {
+	select {
+	case <-p.answers:
+		p.stop()
+	case <-p.done:
+	default:
+		return true
+	}
+	return false
+}
+
+func (p *process) ask(ctx context.Context, input []byte) ([]byte, error) {
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		_, _ = p.stdin.Write(input) // a failure shows as an exit or a timeout
+	}()
+	var answer []byte
+	for answers := p.answers; answers != nil || written != nil; {
+		select {
+		case answer = <-answers:
+			answers = nil
+		case <-written:
+			written = nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-p.done:
+			if answer == nil {
+				return nil, p.err
+			}
+			return answer, nil
+		}
+	}
+	return answer, nil
+}
+
+func (p *process) stop() {
+	p.kill(errClosed)
+	<-p.done
+}
