@@ -1,0 +1,147 @@
+// Package config turns configuration files into values.
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// Config is the sum of some files. A setting that none of them has is zero.
+type Config struct {
+	Listen string
+	// Upstreams maps a name to a base URL. The empty name takes all calls.
+	Upstreams             map[string]string
+	DenyTools, AllowTools []string
+	Mock, Log             string
+	IdleTimeout           time.Duration
+	Hooks                 []hooks.Hook
+	// Notes tell the user of what was read but has no effect.
+	Notes []string
+}
+
+// file has a key for each flag.
+type file struct {
+	Listen      address        `key:"listen"`
+	Upstreams   upstreams      `key:"upstream,upstreams"`
+	DenyTools   []string       `key:"denyTool,denyTools"`
+	AllowTools  []string       `key:"allowTool,allowTools"`
+	Mock        path           `key:"mock"`
+	Log         path           `key:"log"`
+	IdleTimeout time.Duration  `key:"idleTimeout"`
+	Hooks       events         `key:"hooks"`
+	Schema      *userfile.Node `key:"$schema"` // for editors
+}
+
+// Load reads files in order. Later ones add to lists and override other values.
+func Load(paths ...string) (Config, error) {
+	c := Config{Upstreams: map[string]string{}}
+	for _, p := range paths {
+		root, err := userfile.Read(p)
+		if err != nil {
+			return Config{}, err
+		}
+		var f file
+		if err := root.Decode(&f); err != nil {
+			return Config{}, err
+		}
+		c.add(f)
+	}
+	return c, nil
+}
+
+func (c *Config) add(f file) {
+	c.Listen = cmp.Or(string(f.Listen), c.Listen)
+	c.Mock = cmp.Or(string(f.Mock), c.Mock)
+	c.Log = cmp.Or(string(f.Log), c.Log)
+	c.IdleTimeout = cmp.Or(f.IdleTimeout, c.IdleTimeout)
+	maps.Copy(c.Upstreams, f.Upstreams)
+	c.DenyTools = append(c.DenyTools, f.DenyTools...)
+	c.AllowTools = append(c.AllowTools, f.AllowTools...)
+	c.Hooks = append(c.Hooks, f.Hooks.hooks...)
+	c.Notes = append(c.Notes, f.Hooks.notes...)
+}
+
+type address string
+
+func (a *address) DecodeNode(n *userfile.Node) error {
+	if _, _, err := net.SplitHostPort(n.Text); err != nil {
+		return n.Errorf(`"listen" needs a host and a port, such as "127.0.0.1:7788"`)
+	}
+	*a = address(n.Text)
+	return nil
+}
+
+// path is relative to the file that names it, or to the home folder after ~/.
+type path string
+
+func (p *path) DecodeNode(n *userfile.Node) error {
+	var name string
+	if err := n.Decode(&name); err != nil {
+		return err
+	}
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return n.Errorf("%w: write the path in full", err)
+		}
+		name = filepath.Join(home, rest)
+	} else if name != "" && !filepath.IsAbs(name) {
+		name = filepath.Join(filepath.Dir(n.File), name)
+	}
+	*p = path(name)
+	return nil
+}
+
+// upstreams is written as the flag is, [NAME=]URL, once or in a list, or as names with URLs.
+type upstreams map[string]string
+
+func (u *upstreams) DecodeNode(n *userfile.Node) error {
+	*u = upstreams{}
+	for _, f := range n.Fields {
+		if err := u.add(f.Pos, f.Key, f.Value.Text); err != nil {
+			return err
+		}
+	}
+	if n.Kind == userfile.Object {
+		return nil
+	}
+	var items []*userfile.Node
+	if err := n.Decode(&items); err != nil {
+		return err
+	}
+	for _, item := range items {
+		name, base, named := strings.Cut(item.Text, "=")
+		if !named || strings.Contains(name, ":") { // the = is within the URL
+			name, base = "", item.Text
+		}
+		if err := u.add(item.Pos, name, base); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u upstreams) add(pos userfile.Pos, name, base string) error {
+	if _, ok := u[name]; ok {
+		return pos.Errorf("two upstreams have the name %q: give each its own, as NAME=URL", name)
+	}
+	u[name] = base
+	return checkURL(pos, base)
+}
+
+// checkURL does not quote the URL, which may hold a credential.
+func checkURL(pos userfile.Pos, text string) error {
+	if u, err := url.Parse(text); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return pos.Errorf("expected a URL that starts with http:// or https:// and names a host")
+	}
+	return nil
+}
