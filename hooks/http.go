@@ -48,7 +48,7 @@ func post(req *http.Request) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	defer resp.Body.Close() //nolint:errcheck // only read
+	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
 		return nil, fmt.Errorf("status %d, where a hook must answer 2xx", resp.StatusCode)
 	}

@@ -126,7 +126,7 @@ func TestWorkerTakesTurnsAndRestarts(t *testing.T) {
 	w := &Worker{Line: `echo ready; while IFS='"' read -r _ _ _ id _; do
 		if [ "$id" = die ]; then echo "boom after $n" >&2; exit 3; fi
 		n=$((n+1)); echo noise; echo "{\"reason\":\"$id\"}"; done`}
-	defer w.Close() //nolint:errcheck // always nil
+	defer w.Close()
 	ask := func(id string) string { return summary(w.Handle(t.Context(), &Input{SessionID: id})) }
 	var wg sync.WaitGroup
 	for i := range 20 {

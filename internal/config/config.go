@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -32,8 +33,8 @@ type Config struct {
 type file struct {
 	Listen      address        `key:"listen"`
 	Upstreams   upstreams      `key:"upstream,upstreams"`
-	DenyTools   []string       `key:"denyTool,denyTools"`
-	AllowTools  []string       `key:"allowTool,allowTools"`
+	DenyTools   toolNames      `key:"denyTool,denyTools"`
+	AllowTools  toolNames      `key:"allowTool,allowTools"`
 	Mock        path           `key:"mock"`
 	Log         path           `key:"log"`
 	IdleTimeout time.Duration  `key:"idleTimeout"`
@@ -48,6 +49,9 @@ func Load(paths ...string) (Config, error) {
 		root, err := userfile.Read(p)
 		if err != nil {
 			return Config{}, err
+		}
+		if root.Kind == userfile.Null {
+			c.Notes = append(c.Notes, p+": the file is empty, so it sets nothing")
 		}
 		var f file
 		if err := root.Decode(&f); err != nil {
@@ -68,6 +72,26 @@ func (c *Config) add(f file) {
 	c.AllowTools = append(c.AllowTools, f.AllowTools...)
 	c.Hooks = append(c.Hooks, f.Hooks.hooks...)
 	c.Notes = append(c.Notes, f.Hooks.notes...)
+}
+
+// toolNames refuses a name that no tool can have, which would silently filter nothing.
+type toolNames []string
+
+var toolName = regexp.MustCompile(`^[\w*?.:/-]*[\w*?-]$`)
+
+func (t *toolNames) DecodeNode(n *userfile.Node) error {
+	var items []*userfile.Node
+	if err := n.Decode(&items); err != nil {
+		return err
+	}
+	for _, item := range items {
+		name := strings.TrimSpace(item.Text)
+		if !toolName.MatchString(name) {
+			return item.Errorf("%.80q is not a tool's name: give each name, alias or glob with * and ? as its own list item", name)
+		}
+		*t = append(*t, name)
+	}
+	return nil
 }
 
 type address string

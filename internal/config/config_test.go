@@ -28,7 +28,7 @@ func write(t *testing.T, dir, name, text string) string {
 func TestFilesAddUp(t *testing.T) {
 	t.Setenv("TOKEN", "t")
 	dir := t.TempDir()
-	first := write(t, dir, "a.jsonc", `{"listen": ":1", "upstream": ["http://a/?x=1", "b=http://b"], "deny-tool": "web", "mock": "m.yaml",
+	first := write(t, dir, "a.jsonc", `{"listen": ":1", "upstream": ["http://a/?x=1", "b=http://b"], "deny-tool": " web ", "mock": "m.yaml",
 "hooks": {"BeforeTool": [], "BeforeModel": [{"matcher": "gpt", "sequential": true, "hooks": [
   {"type": "command", "command": "./none", "timeout": 1500, "failClosed": true, "env": {"A": "${TOKEN}"}},
   {"type": "patch", "name": "p", "set": {"max_tokens": 1}, "delete": "metadata"},
@@ -102,6 +102,7 @@ func TestErrorsGiveTheFix(t *testing.T) {
 		"hooks: {BeforeModel: [{type: command}]}":                              "wrap it",
 		"upstream: localhost:8080":                                             "starts with http://",
 		"upstream: ['http://a', 'http://b']":                                   "two upstreams",
+		"denyTool: shell, web":                                                 "its own list item",
 		"listen: 7788":                                                         "a host and a port",
 	} {
 		if _, err := Load(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {

@@ -116,8 +116,8 @@ func (s *httpSpec) lookup(name string) (string, bool) {
 
 type toolsSpec struct {
 	common
-	Allow []string       `key:"allow,allowedFunctionNames"`
-	Deny  []string       `key:"deny,deniedFunctionNames"`
+	Allow toolNames      `key:"allow,allowedFunctionNames"`
+	Deny  toolNames      `key:"deny,deniedFunctionNames"`
 	Mode  *userfile.Node `key:"mode"`
 }
 

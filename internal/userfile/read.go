@@ -30,7 +30,7 @@ func Read(path string) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
-	defer f.Close() //nolint:errcheck // only read
+	defer f.Close()
 	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
@@ -50,6 +50,9 @@ func Parse(name string, data []byte) (*Node, error) {
 	}
 	root, err := src.parser()()
 	if err != nil {
+		if i := bytes.IndexRune(src.text, '\u00a0'); i >= 0 {
+			err = fmt.Errorf("%w (line %d has a no-break space: retype it as a plain one)", err, src.at(i).Line)
+		}
 		return nil, err
 	}
 	budget := maxExpanded

@@ -80,6 +80,8 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		{"a.yaml", "raw: &a [*a]", `has no anchor before it`},
 		{"a.yaml", "name: !secret a", `tag "!secret"`},
 		{"a.yaml", "\nname: caf\xe9", `a.yaml:2: this is not UTF-8`},
+		{"a.yaml", strings.Repeat("a: 1\n", maxKeys+1), "more than 5000 keys"},
+		{"a.toml", "name =\u00a0'a'", "line 1 has a no-break space"},
 		{"a.yaml", laughs, "exceed 32 MiB"},
 		{"a.yaml", strings.Repeat("[", 20000), "nested more than 100"},
 		{"a.yaml", strings.Repeat("- ", 20000), "nested more than 100"},
@@ -91,6 +93,13 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		if _, err := load(c[0], c[1]); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%.40q: got %v, want %s", c[1], err, c[2])
 		}
+	}
+}
+
+func TestLongListsAreNotWideMappings(t *testing.T) {
+	s, err := load("a.yaml", "items:\n"+strings.Repeat("- name: a\n  on: true\n", maxKeys+1))
+	if err != nil || len(s.Items) != maxKeys+1 {
+		t.Errorf("got %d items, %v", len(s.Items), err)
 	}
 }
 

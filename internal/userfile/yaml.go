@@ -1,6 +1,7 @@
 package userfile
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/goccy/go-yaml"
@@ -13,6 +14,9 @@ import (
 // maxMerged bounds the keys that << copies, which are not shared as aliases are.
 const maxMerged = 1 << 20
 
+// maxKeys bounds one mapping, on which the parser spends quadratic time.
+const maxKeys = 5000
+
 // yamlTree builds nodes from YAML. An alias shares its anchor's node.
 type yamlTree struct {
 	file    string
@@ -23,7 +27,7 @@ type yamlTree struct {
 func (s *source) parseYAML() (*Node, error) {
 	t := &yamlTree{file: s.name, anchors: map[string]*Node{}}
 	tokens := lexer.Tokenize(string(s.text))
-	if err := t.checkNesting(tokens); err != nil {
+	if err := cmp.Or(t.checkNesting(tokens), t.checkWidth(tokens)); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // check refuses them
@@ -73,6 +77,30 @@ func (t *yamlTree) checkNesting(tokens token.Tokens) error {
 		}
 		if brackets+dashes > maxDepth {
 			return t.at(tok).Errorf("%w", errTooDeep)
+		}
+	}
+	return nil
+}
+
+// checkWidth counts the keys of each mapping by their indentation.
+func (t *yamlTree) checkWidth(tokens token.Tokens) error {
+	type level struct{ column, keys int }
+	open := []level{{column: -1}}
+	for _, tok := range tokens {
+		if tok.Type != token.SequenceEntryType && tok.NextType() != token.MappingValueType {
+			continue
+		}
+		for len(open) > 1 && open[len(open)-1].column > tok.Position.Column {
+			open = open[:len(open)-1]
+		}
+		if tok.Type == token.SequenceEntryType {
+			continue
+		}
+		if open[len(open)-1].column < tok.Position.Column {
+			open = append(open, level{column: tok.Position.Column})
+		}
+		if open[len(open)-1].keys++; open[len(open)-1].keys > maxKeys {
+			return t.at(tok).Errorf("a YAML mapping has more than %d keys: write the file as JSON", maxKeys)
 		}
 	}
 	return nil
