@@ -240,3 +240,23 @@ func (r *Reply) Sending(ev *Event) {
 	}
 	r.next++
 }
+
+// HeldJSON returns the body of a whole reply, or a list of a stream's held events.
+func (r *Reply) HeldJSON() string {
+	var events []string
+	for _, ev := range r.held {
+		if ev.JSON() != nil && !ev.dropped {
+			events = append(events, ev.JSON().Raw())
+		}
+	}
+	if !r.Stream {
+		return strings.Join(events, "")
+	}
+	return "[" + strings.Join(events, ",") + "]"
+}
+
+// Interrupt numbers an event of ours that ends the stream early.
+func (r *Reply) Interrupt(ev *Event) {
+	r.renumber = true
+	r.Sending(ev)
+}

@@ -1,0 +1,128 @@
+package intercept
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// A call is one request on its way through the proxy.
+type call struct {
+	proxy *Proxy
+	w     http.ResponseWriter
+	r     *http.Request
+	route route
+	start time.Time
+
+	body    string // as received, so perhaps compressed
+	req     *wire.Request
+	who     agents.Identity
+	id      string
+	session string
+	step    int
+	// agentTools is what the agent offered, kept only where a mock may need it.
+	agentTools []llm.Tool
+	hooks      *chain.Call
+	retryKey   [sha256.Size]byte
+
+	source source
+	status int
+	reply  *wire.Reply
+	out    *streamWriter // set once a stream has begun
+}
+
+// serve answers a model call.
+func (c *call) serve() {
+	err := c.pipeline(c.r.Context())
+	c.finish(err)
+}
+
+// pipeline is the life of every model call, in any dialect, real or mocked.
+func (c *call) pipeline(ctx context.Context) error {
+	if err := c.read(); err != nil {
+		return err
+	}
+	c.identify()
+	if err := c.proxy.retries.refusalFor(c); err != nil {
+		return err
+	}
+	c.hooks = c.proxy.hooks.Begin(c.req, c.hookInput())
+	mock, err := c.hooks.Before(ctx)
+	if err != nil {
+		return err
+	}
+	resp, err := c.answer(ctx, mock)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	return c.relay(ctx, resp)
+}
+
+func (c *call) identify() {
+	req := c.req
+	tools := make([]string, len(req.Tools))
+	for i, t := range req.Tools {
+		tools[i] = t.Name
+	}
+	c.who = agents.Identify(agents.Request{Header: c.r.Header, Stream: req.Stream, Schema: req.Schema.Present(), Tools: tools,
+		Texts: func(yield func(string) bool) {
+			for _, p := range req.Parts {
+				if (p.Kind == conv.System || p.Kind == conv.User) && !yield(p.Value.Str()) {
+					return
+				}
+			}
+		}})
+	if req.Endpoint.Purpose != wire.Generate {
+		c.who.Kind = conv.Side
+	}
+	c.id, c.step = strings.ToLower(rand.Text()[:16]), req.Step()
+	if c.session = cmp.Or(c.route.session, c.proxy.opts.Session, c.who.Session); c.session == "" {
+		c.session = fingerprint(req)
+	}
+	const longest = 200
+	c.session = strings.ToValidUTF8(c.session[:min(len(c.session), longest)], "")
+	if c.proxy.opts.Mock != nil {
+		c.agentTools = chain.Tools(req)
+	}
+}
+
+// fingerprint names a conversation after what the user said before the model's first turn.
+func fingerprint(req *wire.Request) string {
+	sum := sha256.New()
+	for _, p := range req.Parts {
+		if p.Kind == conv.Model || p.Kind == conv.ToolCall {
+			break
+		}
+		if p.Kind == conv.User {
+			sum.Write([]byte(p.Value.Raw()))
+		}
+	}
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+var workingDir, _ = os.Getwd()
+
+func (c *call) hookInput() hooks.Input {
+	return hooks.Input{SessionID: c.session, Cwd: cmp.Or(c.who.Cwd, workingDir), Agent: c.who.Agent, Dialect: c.req.Dialect.Name(),
+		Call: hooks.Call{ID: c.id, Kind: string(c.who.Kind), Step: c.step}}
+}
+
+// conversation returns the call as it stands after the hooks' edits.
+func (c *call) conversation() *conv.Call {
+	return &conv.Call{Session: c.session, Kind: c.who.Kind, Model: c.req.Model, Parts: c.req.Conversation(), Step: c.step,
+		Tools: chain.Tools(c.req), AgentTools: c.agentTools, Schema: c.req.Schema.Raw()}
+}

@@ -1,0 +1,105 @@
+package intercept
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/modelhook/modelhook/internal/wire"
+)
+
+// maxRequest bounds a model call's body, before and after it is decompressed.
+const maxRequest = 64 << 20
+
+var errTooLarge = errors.New("too large")
+
+// read takes in the request, or refuses one that hooks could not rely on.
+func (c *call) read() error {
+	control := http.NewResponseController(c.w)
+	_ = control.SetReadDeadline(time.Now().Add(c.proxy.opts.IdleTimeout)) // not every ResponseWriter can
+	plain, err := c.readBody()
+	_ = control.SetReadDeadline(time.Time{})
+	if errors.Is(err, errTooLarge) {
+		return &failure{status: http.StatusRequestEntityTooLarge, final: true,
+			message: fmt.Sprintf("the request is larger than %d MiB; shorten the conversation or send files by reference", maxRequest>>20)}
+	}
+	if err == nil {
+		c.req, err = wire.ReadRequest(c.route.endpoint, plain)
+	}
+	if err == nil && !c.proxy.hooks.Empty() {
+		err = c.req.Ambiguous()
+	}
+	if err != nil {
+		return &failure{status: http.StatusBadRequest, message: "cannot read the request: " + err.Error(), final: true}
+	}
+	return nil
+}
+
+func (c *call) readBody() (plain string, err error) {
+	if c.body, err = readAll(c.r.Body, c.r.ContentLength, maxRequest); err != nil || !encoded(c.r.Header) {
+		return c.body, err
+	}
+	decoder, err := decode(c.r.Header, strings.NewReader(c.body))
+	if err != nil {
+		return "", err
+	}
+	defer decoder.Close()
+	return readAll(decoder, -1, maxRequest)
+}
+
+// readAll reads up to limit bytes. size is how many are expected, or -1.
+func readAll(r io.Reader, size, limit int64) (string, error) {
+	if size > limit {
+		return "", errTooLarge
+	}
+	const trusted = 8 << 20 // a claimed size gets no more memory than this up front
+	buf := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), trusted)+bytes.MinRead))
+	if _, err := buf.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+		return "", err
+	}
+	if int64(buf.Len()) > limit {
+		return "", errTooLarge
+	}
+	// Nothing else holds buf, so the string cannot change, and a large copy is saved.
+	return unsafe.String(unsafe.SliceData(buf.Bytes()), buf.Len()), nil
+}
+
+func encoding(h http.Header) string {
+	return strings.ToLower(strings.TrimSpace(strings.Join(h.Values("Content-Encoding"), ", ")))
+}
+
+func encoded(h http.Header) bool { return encoding(h) != "" && encoding(h) != "identity" }
+
+var errEncoding = errors.New("use gzip, zstd, br, deflate or none")
+
+// decode undoes the Content-Encoding in h.
+func decode(h http.Header, r io.Reader) (io.ReadCloser, error) {
+	switch name := encoding(h); name {
+	case "", "identity":
+		return io.NopCloser(r), nil
+	case "gzip", "x-gzip":
+		return gzip.NewReader(r)
+	case "deflate":
+		return zlib.NewReader(r)
+	case "br":
+		return io.NopCloser(brotli.NewReader(r)), nil
+	case "zstd":
+		d, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxRequest))
+		if err != nil {
+			return nil, err
+		}
+		return d.IOReadCloser(), nil
+	default:
+		return nil, fmt.Errorf("unknown Content-Encoding %.40q: %w", name, errEncoding)
+	}
+}

@@ -1,0 +1,206 @@
+package intercept
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/wire"
+)
+
+// relay gives the agent the reply, by way of the AfterModel hooks.
+func (c *call) relay(ctx context.Context, resp *http.Response) error {
+	c.status = resp.StatusCode
+	if resp.StatusCode/100 != 2 || c.req.Endpoint.Purpose != wire.Generate {
+		return c.relayUnread(resp)
+	}
+	contentType := strings.ToLower(resp.Header.Get("Content-Type"))
+	sse := strings.Contains(contentType, "event-stream")
+	array := c.req.Endpoint.Array && !sse
+	stream := sse || array || c.req.Stream && !strings.Contains(contentType, "json")
+
+	body, err := decode(resp.Header, resp.Body)
+	switch {
+	case errors.Is(err, errEncoding) && !c.hooks.Guarded():
+		return c.relayUnread(resp)
+	case err != nil:
+		return upstreamFailure("reply", err)
+	}
+	defer body.Close()
+	c.reply = wire.NewReply(c.req, stream)
+	if stream {
+		return c.relayStream(ctx, resp, body, array)
+	}
+	return c.relayBody(ctx, resp, body)
+}
+
+// relayUnread passes a reply on as it is. Agents act on the wording of errors.
+func (c *call) relayUnread(resp *http.Response) error {
+	c.copyHeader(resp)
+	c.w.WriteHeader(resp.StatusCode)
+	c.out = c.newStreamWriter(false)
+	if _, err := io.Copy(c.out, flushFirst{resp.Body, c.out}); err != nil {
+		return cut{err}
+	}
+	return c.out.flush()
+}
+
+func (c *call) copyHeader(resp *http.Response) {
+	maps.Copy(c.w.Header(), endToEnd(resp.Header))
+	if _, ok := resp.Header["Content-Type"]; !ok {
+		c.w.Header()["Content-Type"] = nil // or Go would guess one
+	}
+}
+
+func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reader) error {
+	data, err := readAll(body, resp.ContentLength, wire.MaxReply)
+	if errors.Is(err, errTooLarge) {
+		err = wire.ErrReplyTooLarge
+	}
+	if err != nil {
+		return upstreamFailure("reply", err)
+	}
+	ev := &wire.Event{Data: data}
+	if ev.JSON() == nil && c.hooks.Guarded() {
+		return chain.Refusal("the upstream's reply is not a JSON object, so hooks cannot check it")
+	}
+	editor := c.hooks.After(c.reply)
+	if _, err := editor.Push(ctx, nil, ev); err != nil {
+		return err
+	}
+	if ev.JSON() != nil && c.reply.Holding() {
+		if _, err := editor.End(ctx); err != nil {
+			return err
+		}
+	}
+	data = ev.Body()
+	c.copyHeader(resp)
+	c.w.Header().Del("Content-Encoding")
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	c.w.WriteHeader(resp.StatusCode)
+	c.out = c.newStreamWriter(false)
+	c.out.writeString(data)
+	return c.out.flush()
+}
+
+var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Reader, array bool) error {
+	c.copyHeader(resp)
+	c.w.Header().Del("Content-Encoding")
+	c.w.Header().Del("Content-Length")
+	c.w.WriteHeader(resp.StatusCode)
+	c.out = c.newStreamWriter(array)
+
+	buf := readBuffers.Get().(*[32 << 10]byte)
+	defer readBuffers.Put(buf)
+	decoder, editor := wire.NewDecoder(flushFirst{body, c.out}, array, buf[:]), c.hooks.After(c.reply)
+	var ready []*wire.Event
+	for {
+		ev, err := decoder.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return cut{err}
+		}
+		if editor.Slow() {
+			_ = c.out.flush() // an error here comes back with the next read
+		}
+		if ready, err = editor.Push(ctx, ready[:0], ev); err != nil {
+			return err
+		}
+		c.send(ready)
+		// The upstream is alive, but an agent that hears nothing of a held reply gives up.
+		if len(ready) == 0 && !array && time.Since(c.out.flushed) > keepAlive && len(c.out.buf) == 0 {
+			c.out.writeString(c.req.Dialect.Ping())
+		}
+	}
+	switch {
+	case c.reply.Failed: // the agent has the upstream's error, and nothing that was held
+		c.out.writeString(c.out.encoder.End())
+		return c.out.flush()
+	case c.reply.Finish == "" && resp.Close && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0:
+		// Where closing the connection ends the body, a death looks like an end.
+		return cut{io.ErrUnexpectedEOF}
+	}
+	rest, err := editor.End(ctx)
+	if err != nil {
+		return err
+	}
+	c.send(rest)
+	return c.out.flush()
+}
+
+const keepAlive = 15 * time.Second
+
+func (c *call) send(events []*wire.Event) {
+	for _, ev := range events {
+		c.reply.Sending(ev)
+		c.out.writeString(c.out.encoder.Frame(ev))
+	}
+}
+
+// cut is the failure of a reply that the agent has begun to receive.
+type cut struct{ error }
+
+func (c cut) Unwrap() error { return c.error }
+
+// streamWriter gathers what is ready for the agent, to send it in one write.
+type streamWriter struct {
+	w       http.ResponseWriter
+	encoder wire.Encoder
+	timeout time.Duration
+	buf     []byte
+	flushed time.Time // zero until the headers have gone
+	err     error
+}
+
+func (c *call) newStreamWriter(array bool) *streamWriter {
+	return &streamWriter{w: c.w, encoder: wire.Encoder{Array: array}, timeout: c.proxy.opts.IdleTimeout}
+}
+
+func (s *streamWriter) Write(p []byte) (int, error) {
+	s.buf = append(s.buf, p...)
+	return len(p), s.err
+}
+
+func (s *streamWriter) writeString(text string) { s.buf = append(s.buf, text...) }
+
+func (s *streamWriter) flush() error {
+	if s.err != nil || len(s.buf) == 0 && !s.flushed.IsZero() {
+		return s.err
+	}
+	s.flushed = time.Now()
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(s.flushed.Add(s.timeout)) // not every ResponseWriter can
+	_, err := s.w.Write(s.buf)
+	if s.buf = s.buf[:0]; err == nil {
+		err = control.Flush()
+	}
+	_ = control.SetWriteDeadline(time.Time{})
+	if err != nil && !errors.Is(err, http.ErrNotSupported) {
+		s.err = fmt.Errorf("%w: %w", errClientGone, err)
+	}
+	return s.err
+}
+
+// flushFirst sends all that is ready before each read, so that no event waits for the next.
+type flushFirst struct {
+	io.Reader
+	out *streamWriter
+}
+
+func (f flushFirst) Read(p []byte) (int, error) {
+	if err := f.out.flush(); err != nil {
+		return 0, err
+	}
+	return f.Reader.Read(p)
+}

@@ -1,0 +1,67 @@
+package intercept
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+)
+
+// Report sums up what a proxy has done so far.
+type Report struct {
+	// Calls counts the model calls.
+	Calls int
+	// Failures holds what should fail a test run, such as a call that the script
+	// had no answer for. Warnings holds refusals and what hooks said or did wrong.
+	// Each has the first hundred different messages.
+	Failures, Warnings []string
+}
+
+// Report returns what has happened so far.
+func (p *Proxy) Report() Report {
+	r := &p.report
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Report{Calls: r.Calls, Failures: slices.Clone(r.Failures), Warnings: slices.Clone(r.Warnings)}
+}
+
+type reporter struct {
+	log zerolog.Logger
+	mu  sync.Mutex
+	Report
+}
+
+func (r *reporter) warn(message string) {
+	r.log.Warn().Msg(message)
+	r.add(&r.Warnings, message)
+}
+
+func (r *reporter) failed(f *failure) {
+	if !f.failsRun {
+		r.warn(f.message)
+		return
+	}
+	r.log.Error().Msg(f.message)
+	r.add(&r.Failures, f.message)
+}
+
+func (r *reporter) add(list *[]string, message string) {
+	const most = 100
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(*list) < most && !slices.Contains(*list, message) {
+		*list = append(*list, message)
+	}
+}
+
+func (r *reporter) called(c *call, err error) {
+	r.mu.Lock()
+	r.Calls++
+	r.mu.Unlock()
+	line := r.log.Info().Str("session", c.session).Str("agent", c.who.Agent).Str("kind", string(c.who.Kind))
+	if c.req != nil {
+		line = line.Str("dialect", c.req.Dialect.Name()).Str("model", c.req.Model)
+	}
+	line.Str("source", string(c.source)).Int("status", c.status).Dur("ms", time.Since(c.start).Round(time.Millisecond)).Err(err).Msg("call")
+}

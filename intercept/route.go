@@ -1,0 +1,125 @@
+package intercept
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/internal/wire/dialects"
+)
+
+const sessionHeader = "X-Modelhook-Session"
+
+// upstreams maps names to base URLs; see [Options].
+type upstreams map[string]*url.URL
+
+var upstreamName = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*(/[\w.-]+)*)?$`)
+
+func parseUpstreams(named map[string]string) (upstreams, error) {
+	parsed := upstreams{}
+	for name, raw := range named {
+		if !upstreamName.MatchString(name) || name == "s" || version.MatchString("/"+name) && !strings.Contains(name, "/") {
+			return nil, fmt.Errorf("%q cannot name an upstream: use letters, digits and dashes, and not s or a version such as v1", name)
+		}
+		u, err := url.Parse(raw)
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			// The URL may hold a key, so it is not repeated.
+			return nil, fmt.Errorf("the upstream %s is not a URL: write it as https://host/path", cmp.Or(name, "for all calls"))
+		}
+		parsed[name] = u
+	}
+	return parsed, nil
+}
+
+// A route says where a request is bound.
+type route struct {
+	endpoint wire.Endpoint
+	isModel  bool
+	session  string
+	// upstream is the name in the path, or else the endpoint's provider.
+	upstream string
+	// path is what follows the proxy's own prefixes, still escaped.
+	path string
+}
+
+func (p *Proxy) route(r *http.Request) route {
+	rt := route{path: r.URL.EscapedPath()}
+	if rest, ok := strings.CutPrefix(rt.path, "/s/"); ok {
+		id, rest, _ := strings.Cut(rest, "/")
+		rt.session, rt.path = unescape(id), "/"+rest
+	}
+	rt.session = cmp.Or(r.Header.Get(sessionHeader), rt.session)
+	rt.endpoint, rt.isModel = dialects.Match(unescape(rt.path), r)
+
+	first, rest, _ := strings.Cut(strings.TrimPrefix(rt.path, "/"), "/")
+	if p.upstreams[first] == nil && !dialects.IsProvider(first) {
+		rt.upstream = rt.endpoint.Provider
+		return rt
+	}
+	rt.upstream = first
+	base := cmp.Or(p.upstreams[first], p.upstreams[""], &url.URL{})
+	// Azure's own paths begin with /openai, which must then stay.
+	if first != "openai" || !dialects.IsAzure(r) || strings.Contains(base.Path+"/"+rest, "/openai") || p.upstreams["openai/v1"] != nil && strings.HasPrefix(rest, "v1/") {
+		rt.path = "/" + rest
+	}
+	return rt
+}
+
+func unescape(s string) string {
+	if plain, err := url.PathUnescape(s); err == nil {
+		return plain
+	}
+	return s
+}
+
+// target returns the URL to ask. model replaces the one that the path names, if any.
+func (u upstreams) target(rt route, r *http.Request, model string) (*url.URL, error) {
+	rest := rt.path
+	if old := rt.endpoint.Model; old != "" && model != old {
+		plain := unescape(rest)
+		at := max(strings.LastIndex(plain, "/"+old+":"), strings.LastIndex(plain, "/"+old+"/"))
+		if at < 0 {
+			return nil, fmt.Errorf("cannot change the model in the path %q", plain)
+		}
+		rest = (&url.URL{Path: plain[:at+1]}).EscapedPath() + url.PathEscape(strings.TrimPrefix(model, "models/")) + plain[at+1+len(old):]
+	}
+	base, rest := u.base(rt.upstream, rest, r)
+	if base == nil {
+		return nil, fmt.Errorf("no upstream is known for %s: pass --upstream URL", unescape(rt.path))
+	}
+	target := *base
+	target.RawPath = strings.TrimSuffix(base.EscapedPath(), "/") + rest
+	target.Path = unescape(target.RawPath)
+	target.RawQuery = strings.Trim(base.RawQuery+"&"+r.URL.RawQuery, "&")
+	return &target, nil
+}
+
+var version = regexp.MustCompile(`/v\d+((alpha|beta)\d*)?$`)
+
+// base returns the upstream's URL and what to add to it.
+func (u upstreams) base(name, rest string, r *http.Request) (*url.URL, string) {
+	first, after, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "/")
+	if exact := u[name+"/"+first]; exact != nil {
+		return exact, "/" + after
+	}
+	base := cmp.Or(u[name], u[""])
+	if base == nil {
+		home, rest := dialects.Home(name, rest, r)
+		base, _ = url.Parse(home)
+		if home == "" {
+			return nil, ""
+		}
+		return base, rest
+	}
+	// A base that ends in a version, or in a compatible's /v1beta/openai, has its own.
+	end := strings.TrimSuffix(base.Path, "/")
+	if version.MatchString("/"+first) && (version.MatchString(end) || path.Base(end) == "openai" && version.MatchString(path.Dir(end))) {
+		return base, "/" + after
+	}
+	return base, rest
+}

@@ -1,0 +1,170 @@
+package chain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/wire"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// A toolName is a tool and the namespace, or script tool, that holds it.
+type toolName struct{ namespace, name string }
+
+func (t toolName) matchesAny(patterns []string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return agents.Matches(pattern, t.name) ||
+			t.namespace != "" && (agents.Matches(pattern, t.namespace) || agents.Matches(pattern, t.namespace+"."+t.name))
+	})
+}
+
+// toolPolicy is the sum of what a call's hooks said about tools. It judges by
+// name, since an agent may run a tool that it never declared.
+type toolPolicy struct {
+	allow, deny []string
+	omitted     []string // exact names that a hook left out of the list of tools
+	none, force bool
+}
+
+func (p *toolPolicy) add(config llm.ToolConfig) {
+	p.allow, p.deny = append(p.allow, config.Allow...), append(p.deny, config.Deny...)
+	p.none = p.none || strings.EqualFold(config.Mode, llm.ModeNone)
+	p.force = p.force || strings.EqualFold(config.Mode, llm.ModeAny)
+}
+
+func (p *toolPolicy) restricts() bool { return p.none || len(p.allow)+len(p.deny)+len(p.omitted) > 0 }
+
+func (p *toolPolicy) denies(t toolName) bool {
+	return p.none || slices.Contains(p.omitted, t.name) || t.matchesAny(p.deny)
+}
+
+func (p *toolPolicy) allows(t toolName) bool {
+	return !p.denies(t) && (len(p.allow) == 0 || t.matchesAny(p.allow))
+}
+
+// withNested adds to the views of a request's tools those inside its script tools.
+func withNested(req *wire.Request, views []llm.Tool) []llm.Tool {
+	for i, t := range req.Tools {
+		if agents.IsScriptTool(t.Name, t.FreeText) {
+			views = append(views, agents.Nested(views[i])...)
+		}
+	}
+	return views
+}
+
+// Tools returns the tools that a request offers, with those inside its script tools.
+func Tools(req *wire.Request) []llm.Tool { return withNested(req, req.ToolViews()) }
+
+// noteOmitted denies the tools that a hook's list leaves out, and returns those
+// of the list that are declared in their own right.
+func (c *Call) noteOmitted(list []llm.Tool) []llm.Tool {
+	if list == nil {
+		return nil
+	}
+	kept := map[string]bool{}
+	for _, t := range list {
+		kept[t.Name] = true
+	}
+	declared := slices.Clone(list)
+	for i, t := range Tools(c.req) {
+		if !kept[t.Name] {
+			c.policy.omitted = append(c.policy.omitted, t.Name)
+		} else if i >= len(c.req.Tools) {
+			declared = slices.DeleteFunc(declared, func(d llm.Tool) bool { return d.Name == t.Name && c.req.FindTool(d.Namespace, d.Name) == nil })
+		}
+	}
+	return declared
+}
+
+// filterTools removes every tool that keep rejects, wherever the request names it.
+func (c *Call) filterTools(keep func(toolName) bool) {
+	if !c.policy.restricts() {
+		return
+	}
+	c.req.RemoveTools(func(t wire.Tool) bool {
+		self := toolName{t.Namespace, t.Name}
+		if !agents.IsScriptTool(t.Name, t.FreeText) {
+			return !keep(self)
+		}
+		// A script tool stays for the sake of any tool in it that does.
+		description := t.Fields.Get("description")
+		description.SetStr(agents.WithoutNested(description.Str(), func(name string) bool { return !keep(toolName{t.Name, name}) }))
+		return c.policy.denies(self) || !keep(self) && len(agents.Nested(t.View())) == 0
+	})
+	for _, p := range c.req.Parts {
+		if (p.Kind == conv.System || p.Kind == conv.User) && strings.Contains(p.Value.Raw(), "eferred") {
+			p.Value.SetStr(agents.WithoutDeferred(p.Value.Str(), func(name string) bool { return !keep(toolName{name: name}) }))
+		}
+	}
+}
+
+func (c *Call) forceTools() {
+	if !c.policy.force || c.policy.none || c.req.Endpoint.Purpose != wire.Generate || c.req.Choice.Mode == llm.ModeAny {
+		return
+	}
+	if len(c.req.Tools) == 0 {
+		if c.input.Call.Kind != string(conv.Side) {
+			c.warnf("a hook forces a tool call, but the request offers no tool that is allowed")
+		}
+		return
+	}
+	if err := c.req.Dialect.Force(c.req); err != nil {
+		c.warnf("%v", err)
+	}
+	c.req.Reread()
+}
+
+// suspect reports whether a call must be seen whole before it may go to the agent.
+func (c *Call) suspect(b *wire.Block) bool {
+	return c.policy.restricts() && (b.Name == "" || isScript(b) || !c.policy.allows(toolName{b.Namespace, b.Name}))
+}
+
+func isScript(b *wire.Block) bool { return agents.IsScriptTool(b.Name, b.FreeText) }
+
+// objection returns why a call may not go to the agent, or "".
+func (c *Call) objection(b *wire.Block) string {
+	self := toolName{b.Namespace, b.Name}
+	if !c.suspect(b) {
+		return ""
+	}
+	if !isScript(b) || c.policy.denies(self) {
+		return fmt.Sprintf("the tool %q is not allowed", b.Name)
+	}
+	calls, err := agents.ScriptCalls(b.Content())
+	if err != nil {
+		return fmt.Sprintf("the script could reach a tool that is not allowed: %v", err)
+	}
+	for _, call := range calls {
+		if !c.policy.allows(toolName{b.Name, call.Name}) {
+			return fmt.Sprintf("the tool %q is not allowed", call.Name)
+		}
+	}
+	return ""
+}
+
+// guardCalls drops the calls of one choice that the policy forbids.
+func (c *Call) guardCalls(reply *wire.Reply, choice int) error {
+	var notices []string
+	for _, b := range reply.Select(choice, true) {
+		why := c.objection(b)
+		if why == "" {
+			continue
+		}
+		if b.Sent() { // its name came in pieces, and the first looked harmless
+			return Refusal("refused a tool call: " + why)
+		}
+		c.warnf("blocked a tool call: %s", why)
+		notices = append(notices, "[modelhook blocked a tool call: "+why+"]")
+		reply.Drop(b)
+	}
+	if len(notices) > 0 && len(reply.Select(choice, true)) == 0 {
+		if reply.View(choice).Text != "" {
+			notices[0] = "\n\n" + notices[0]
+		}
+		reply.AddText(choice, strings.Join(notices, "\n"))
+	}
+	return nil
+}
