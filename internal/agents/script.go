@@ -142,7 +142,7 @@ func (c *checker) check(n js.INode) bool {
 			c.refuse(string(n.Data))
 		}
 	case *js.BlockStmt:
-		if !n.IsGlobalOrFunc {
+		if n.Parent != nil && !n.IsGlobalOrFunc {
 			c.block(n.List)
 		}
 	case *js.CaseClause:

@@ -1,0 +1,23 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # Tests share helpers that read and close the body.
+      - path: _test\.go
+        linters: [bodyclose]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
