@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/wire"
@@ -43,6 +44,7 @@ type route struct {
 	session  string
 	// upstream is the name in the path, or else the endpoint's provider.
 	upstream string
+	named    bool
 	// path is what follows the proxy's own prefixes, still escaped.
 	path string
 }
@@ -61,7 +63,7 @@ func (p *Proxy) route(r *http.Request) route {
 		rt.upstream = rt.endpoint.Provider
 		return rt
 	}
-	rt.upstream = first
+	rt.upstream, rt.named = first, true
 	base := cmp.Or(p.upstreams[first], p.upstreams[""], &url.URL{})
 	// Azure's own paths begin with /openai, which must then stay.
 	if first != "openai" || !dialects.IsAzure(r) || strings.Contains(base.Path+"/"+rest, "/openai") || p.upstreams["openai/v1"] != nil && strings.HasPrefix(rest, "v1/") {
@@ -89,6 +91,10 @@ func (u upstreams) target(rt route, r *http.Request, model string) (*url.URL, er
 		rest = (&url.URL{Path: plain[:at+1]}).EscapedPath() + url.PathEscape(strings.TrimPrefix(model, "models/")) + plain[at+1+len(old):]
 	}
 	base, rest := u.base(rt.upstream, rest, r)
+	if first, after, _ := strings.Cut(rt.path[min(1, len(rt.path)):], "/"); u[""] == nil && !rt.named && versionFirst.MatchString(after) && !slices.Contains([]string{"api", "upload"}, first) {
+		// Or a key meant for a private upstream would go to a public one.
+		return nil, fmt.Errorf("no upstream is named %q: pass --upstream %s=URL", first, first)
+	}
 	if base == nil {
 		return nil, fmt.Errorf("no upstream is known for %s: pass --upstream URL", unescape(rt.path))
 	}
@@ -99,7 +105,10 @@ func (u upstreams) target(rt route, r *http.Request, model string) (*url.URL, er
 	return &target, nil
 }
 
-var version = regexp.MustCompile(`/v\d+((alpha|beta)\d*)?$`)
+var (
+	version      = regexp.MustCompile(`/v\d+((alpha|beta)\d*)?$`)
+	versionFirst = regexp.MustCompile(`^v\d+((alpha|beta)\d*)?/`)
+)
 
 // base returns the upstream's URL and what to add to it.
 func (u upstreams) base(name, rest string, r *http.Request) (*url.URL, string) {

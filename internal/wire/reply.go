@@ -35,6 +35,7 @@ type Reply struct {
 	newFinish bool
 	next      int // the counter's value for the next event sent
 	renumber  bool
+	chunkSize int
 }
 
 // Key locates a block in a dialect's own numbering.

@@ -29,6 +29,7 @@ func CheckReply(reply *llm.Reply) error {
 // The same request and reply always give the same bytes.
 func Compose(req *Request, reply *llm.Reply) []*Event {
 	r := NewReply(req, req.Stream)
+	r.chunkSize = 20 // about a model's own
 	id := makeID(req.Step(), reply.Text, reply.ToolCalls)
 	for _, ev := range req.Dialect.Blank(req, id, reply.Usage) {
 		req.Dialect.Scan(r, ev)
@@ -308,11 +309,14 @@ func PlaceItem(list *Node, b *Block, item string, isCall func(*Node) bool) {
 	}
 }
 
-// Chunks cuts text into pieces the size of a model's deltas.
-func Chunks(text string) []string {
-	const size, most = 20, 2000
+// Chunks cuts an added text into the pieces in which it is streamed.
+func (r *Reply) Chunks(text string) []string {
+	if r.chunkSize == 0 {
+		return []string{text}
+	}
+	const most = 2000
 	var chunks []string
-	for step := max(size, len(text)/most); text != ""; {
+	for step := max(r.chunkSize, len(text)/most); text != ""; {
 		n := min(step, len(text))
 		if space := strings.LastIndexByte(text[:n], ' '); n < len(text) && space > step/2 {
 			n = space

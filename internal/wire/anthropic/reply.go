@@ -167,7 +167,7 @@ func (d Dialect) blockEvents(r *wire.Reply, b *wire.Block) []*wire.Event {
 	events := []*wire.Event{event(blockStart, `,"index":?,"content_block":?`, b.Index, jsontree.Raw(block(b, "")))}
 	chunks := []string{b.Content()}
 	if !b.Call {
-		chunks = wire.Chunks(b.Content())
+		chunks = r.Chunks(b.Content())
 	}
 	for _, text := range chunks {
 		events = append(events, d.TextDelta(r, b, text))

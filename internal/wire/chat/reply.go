@@ -174,7 +174,7 @@ func (d Dialect) blockEvents(r *wire.Reply, b *wire.Block) []*wire.Event {
 		return []*wire.Event{chunk(r, b.Choice, jsontree.Raw(delta), "null")}
 	}
 	var events []*wire.Event
-	for _, text := range wire.Chunks(b.Content()) {
+	for _, text := range r.Chunks(b.Content()) {
 		events = append(events, d.TextDelta(r, b, text))
 	}
 	return events

@@ -139,7 +139,7 @@ func (d Dialect) add(r *wire.Reply, held []*wire.Event, b *wire.Block, candidate
 	}
 	chunks := []string{b.Content()}
 	if r.Stream && len(parts.Children()) == 0 {
-		chunks = wire.Chunks(b.Content())
+		chunks = r.Chunks(b.Content())
 	}
 	var events []*wire.Event
 	for _, text := range chunks[:len(chunks)-1] {

@@ -249,7 +249,7 @@ func (d Dialect) blockEvents(r *wire.Reply, b *wire.Block) []*wire.Event {
 			event(name+".done", `"item_id":?,"output_index":?,?:?`, itemID(b), b.Index, key, b.Content()))
 	} else {
 		events = append(events, partEvent(b, "content_part.added", `"part":?`, textPart("")))
-		for _, text := range wire.Chunks(b.Content()) {
+		for _, text := range r.Chunks(b.Content()) {
 			events = append(events, d.TextDelta(r, b, text))
 		}
 		events = append(events,

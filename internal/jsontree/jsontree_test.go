@@ -1,0 +1,76 @@
+package jsontree
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+// FuzzParse holds the parser to encoding/json's idea of what is valid, and checks
+// that taking a document apart and joining it again loses nothing.
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{`{"a" : [1, -0.5e+3, "x\n\u00e9\ud83d\ude00"] ,"b":{ },"c":null}`, ` [true,false] `, `01`, `1.`, `"\x"`, `{"a":1,}`,
+		"\"a long string with a\ttab\"", `"\u12"`, `[1 2]`, `{"a"}`, `nul`, `-`, "\"\xff high bytes \xa2\xdc\"", ``} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, src string) {
+		root, err := Parse(src)
+		if (err == nil) != json.Valid([]byte(src)) && strings.Count(src, "[")+strings.Count(src, "{") <= MaxDepth {
+			t.Fatalf("Parse(%q) = %v, unlike encoding/json", src, err)
+		}
+		if err != nil {
+			return
+		}
+		var touchAll func(*Node)
+		touchAll = func(n *Node) {
+			for _, kid := range n.Children() {
+				n.touch()
+				touchAll(kid)
+			}
+		}
+		if touchAll(root); root.Document() != src {
+			t.Fatalf("Document() = %q, want %q", root.Document(), src)
+		}
+		var back string
+		if err := json.Unmarshal([]byte(Quote(src)), &back); err != nil || back != validUTF8(src) || Must(Quote(src)).Str() != back {
+			t.Fatalf("Quote(%q) reads back as %q, %v", src, back, err)
+		}
+	})
+}
+
+func TestEditsKeepTheRest(t *testing.T) {
+	root := Must(` { "b" : 1.50, "a":[ 1, {"k":"\u0041"} , 3 ], "z":true } `)
+	root.Get("a").Children()[1].Get("k").SetStr("A")
+	if root.Edited() {
+		t.Error("setting the same text counts as an edit")
+	}
+	root.Get("a").Children()[0].Remove()
+	root.Get("a").Append(`"<new>"`)
+	root.Get("z").Remove()
+	root.Ensure("c", "{}").Put("d.e", "2")
+	root.Get("missing", "deeper").Put("x", "1")
+	if got, want := root.Document(), ` { "b" : 1.50, "a":[ {"k":"\u0041"} , 3 ,"<new>"],"c":{"d.e":2}} `; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestRepeatedKeysCountOnlyOnceRead(t *testing.T) {
+	root := Must(`{"schema":{"a":1,"\u0061":2}}`)
+	if schema := root.Get("schema"); root.Repeated() != "" || schema.Get("a") == nil || root.Repeated() != "a" {
+		t.Errorf("Repeated() = %q", root.Repeated())
+	}
+}
+
+func TestSame(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{`{"a":1.0,"b":"\u003c"}`, `{ "b":"<", "a":1 }`}: true,
+		{`{"a":1}`, `{"b":1}`}:                           false,
+		{`[1,2]`, `[2,1]`}:                               false,
+		{`{"a":null}`, `{"b":null}`}:                     false,
+		{`true`, `"true"`}:                               false,
+	} {
+		if got := Same(pair[0], pair[1]); got != want {
+			t.Errorf("Same(%s, %s) = %v", pair[0], pair[1], got)
+		}
+	}
+}
