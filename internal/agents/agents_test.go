@@ -41,6 +41,7 @@ func TestIdentify(t *testing.T) {
 			Identity{"claude-code", "s", "t", "/a b", conv.Subagent, true},
 		},
 		"codex with a schema": {Request{Header: codex(`{"request_kind":"turn"}`), Schema: true}, Identity{"codex", "s", "", "/c", conv.Main, false}},
+		"codex socket":        {Request{Header: codex(`{"request_kind":"prewarm"}`)}, Identity{"codex", "s", "", "/c", conv.Main, false}},
 		"codex title":         {Request{Header: codex(`{"thread_source":"thread_title"}`)}, Identity{"codex", "s", "", "/c", conv.Side, false}},
 		"codex subagent":      {Request{Header: codex(`{}`, "x-openai-subagent", "review")}, Identity{"codex", "s", "t", "/c", conv.Subagent, false}},
 		"gemini turn":         {Request{Header: gemini, Stream: true}, Identity{"gemini-cli", "", "", "/g", conv.Main, false}},

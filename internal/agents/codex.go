@@ -30,9 +30,10 @@ var codex = agent{
 
 func classifyCodex(r Request) (conv.CallKind, string) {
 	turn := r.Header.Get("X-Codex-Turn-Metadata")
-	purpose := gjson.Get(turn, "request_kind").Str
+	// A WebSocket's headers say "prewarm", and go on to serve the turns that follow.
+	isTurn := slices.Contains([]string{"", "turn", "prewarm"}, gjson.Get(turn, "request_kind").Str)
 	switch {
-	case purpose != "" && purpose != "turn", gjson.Get(turn, "thread_source").Str == "thread_title":
+	case !isTurn, gjson.Get(turn, "thread_source").Str == "thread_title":
 		return conv.Side, ""
 	case r.Header.Get("X-Openai-Subagent") != "":
 		return conv.Subagent, r.Header.Get("Thread-Id")

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+)
+
+// runChild runs a command on our terminal and in our process group, so that job
+// control works on both. It returns the exit code that a shell would.
+func runChild(args, env []string) (int, error) {
+	child := exec.Command(args[0], args[1:]...)
+	child.Env = env
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+
+	signals := make(chan os.Signal, len(relayedSignals))
+	for _, s := range relayedSignals {
+		if !signal.Ignored(s) { // under nohup, the child must inherit that too
+			signal.Notify(signals, s)
+		}
+	}
+	defer signal.Stop(signals)
+
+	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return exitNotFound, fmt.Errorf("%w; install it, or give its full path", err)
+	} else if err != nil {
+		return exitCannotStart, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- child.Wait() }()
+	for {
+		select {
+		case s := <-signals:
+			if !sentByTerminal(s) {
+				_ = child.Process.Signal(s) // it may have just ended
+			}
+		case err := <-ended:
+			if child.ProcessState == nil {
+				return exitFailure, err
+			}
+			return exitCode(child.ProcessState), nil
+		}
+	}
+}
+
+func exitCode(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/intercept"
+	"github.com/modelhook/modelhook/internal/config"
+	"github.com/modelhook/modelhook/mocks"
+)
+
+// flags are those that run and serve share.
+type flags struct {
+	listen, mock, log                         string
+	upstreams, configs, denyTools, allowTools []string
+	idleTimeout                               time.Duration
+}
+
+func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
+	set := cmd.Flags()
+	set.StringVar(&f.listen, "listen", "", "listen on `ADDR` (default: "+defaultListen+")")
+	set.StringArrayVar(&f.upstreams, "upstream", nil, "send calls to `[NAME=]URL`; without NAME, all of them (repeatable)")
+	set.StringArrayVar(&f.configs, "config", nil, "read hooks and settings from `FILE`, JSON or TOML (repeatable)")
+	set.StringArrayVar(&f.denyTools, "deny-tool", nil, "remove tools that match `PATTERN`: a name, a glob, or shell, read, write, edit, web (repeatable)")
+	set.StringArrayVar(&f.allowTools, "allow-tool", nil, "keep only tools that match `PATTERN` (repeatable)")
+	set.StringVar(&f.mock, "mock", "", "answer from the script in `FILE`, and dial no upstream")
+	set.DurationVar(&f.idleTimeout, "idle-timeout", 0, "give up on an upstream that is silent for this long (default: 10m)")
+	set.StringVar(&f.log, "log", "", "append the log to `FILE` (default: "+defaultLog+")")
+}
+
+// load reads the config files and lays the flags over them.
+func (f *flags) load() (config.Config, error) {
+	if err := f.check(); err != nil {
+		return config.Config{}, err
+	}
+	cfg, err := config.Load(f.configs...)
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Listen = cmp.Or(f.listen, cfg.Listen)
+	cfg.Mock = cmp.Or(f.mock, cfg.Mock)
+	cfg.Log = cmp.Or(f.log, cfg.Log)
+	cfg.IdleTimeout = cmp.Or(f.idleTimeout, cfg.IdleTimeout)
+	cfg.DenyTools = append(cfg.DenyTools, splitPatterns(f.denyTools)...)
+	cfg.AllowTools = append(cfg.AllowTools, splitPatterns(f.allowTools)...)
+	if cfg.Upstreams == nil {
+		cfg.Upstreams = map[string]string{}
+	}
+	for _, upstream := range f.upstreams {
+		name, url, ok := strings.Cut(upstream, "=")
+		if !ok || strings.Contains(name, ":") { // that = is in the URL's query
+			name, url = "", upstream
+		}
+		cfg.Upstreams[name] = url
+	}
+	return cfg, nil
+}
+
+func (f *flags) check() error {
+	if f.idleTimeout < 0 {
+		return fmt.Errorf("--idle-timeout %v is negative; give a duration such as 90s", f.idleTimeout)
+	}
+	if slices.Contains(splitPatterns(slices.Concat(f.denyTools, f.allowTools)), "") {
+		return errors.New("--deny-tool or --allow-tool has an empty pattern; give a name, a glob or an alias such as shell")
+	}
+	return nil
+}
+
+// splitPatterns reads "shell,web" as two patterns. As one it would guard nothing.
+func splitPatterns(values []string) []string {
+	var patterns []string
+	for _, value := range values {
+		for pattern := range strings.SplitSeq(value, ",") {
+			patterns = append(patterns, strings.TrimSpace(pattern))
+		}
+	}
+	return patterns
+}
+
+// proxyOptions turns a configuration into the proxy's options, all but the log.
+func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
+	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout}
+	if len(cfg.DenyTools)+len(cfg.AllowTools) > 0 {
+		opts.Hooks = append(opts.Hooks, hooks.Hook{
+			Event:   hooks.BeforeToolSelection,
+			Name:    "tool filter",
+			Handler: hooks.Tools{Allow: cfg.AllowTools, Deny: cfg.DenyTools},
+		})
+	}
+	if cfg.Mock != "" {
+		opts.Mock, err = mocks.Load(cfg.Mock)
+	}
+	return opts, err
+}

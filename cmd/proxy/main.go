@@ -1,0 +1,88 @@
+// Command proxy runs modelhook, a proxy that fires hooks around the calls that a
+// coding agent makes to its model.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// The exit codes that are the proxy's own. Any other is the child's.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitMiss        = 3
+	exitCannotStart = 126
+	exitNotFound    = 127
+)
+
+// exitError ends the program with a code, and prints err if there is one. Any
+// other error stands for a bad flag or file.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return "exit status " + strconv.Itoa(e.code) }
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	root := &cobra.Command{
+		Use:           "proxy",
+		Short:         "Hooks around the calls that a coding agent makes to its model",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(runCommand(), serveCommand())
+
+	err, code := root.Execute(), 0
+	if exit, ok := errors.AsType[exitError](err); ok {
+		err, code = exit.err, exit.code
+	} else if err != nil {
+		code = exitUsage
+	}
+	if err != nil {
+		tell(os.Stderr, strings.Split(strings.TrimSpace(err.Error()), "\n")...)
+	}
+	return code
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// tell prints messages for the user, one a line.
+func tell(w io.Writer, messages ...string) {
+	for _, message := range messages {
+		fmt.Fprintln(w, "modelhook:", printable(message))
+	}
+}
+
+// printable escapes what a terminal would act on: messages quote models and hooks.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) || r == '\t' {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}

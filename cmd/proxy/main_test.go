@@ -1,0 +1,52 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"proxy": main, "post": post})
+}
+
+// post is a client: `post VARIABLE PATH` sends a chat request to the base URL in
+// VARIABLE, and prints the status and the reply.
+func post() {
+	const body = `{"model":"m","messages":[{"role":"user","content":"hi"},` +
+		`{"role":"assistant","content":"Yes?"},{"role":"user","content":"more"}],"tools":[` +
+		`{"type":"function","function":{"name":"bash"}},{"type":"function","function":{"name":"read"}},` +
+		`{"type":"function","function":{"name":"webfetch"}}]}`
+	resp, err := http.Post(os.Getenv(os.Args[1])+os.Args[2], "application/json", strings.NewReader(body))
+	if err != nil {
+		fmt.Println(err)
+		os.Exit(1)
+	}
+	defer resp.Body.Close()
+	fmt.Println(resp.StatusCode)
+	_, _ = io.Copy(os.Stdout, resp.Body)
+}
+
+// TestScripts runs testdata/*.txtar. $UPSTREAM answers with the path and the body it got.
+func TestScripts(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"choices":[{"index":0,"message":{"role":"assistant","content":%q},"finish_reason":"stop"}]}`,
+			"path="+r.URL.Path+" "+string(body))
+	}))
+	t.Cleanup(upstream.Close)
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+		env.Setenv("UPSTREAM", upstream.URL)
+		env.Setenv("MODELHOOK_HOME", env.WorkDir+"/state")
+		return nil
+	}})
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"github.com/modelhook/modelhook/intercept"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/statedir"
+)
+
+const defaultListen = "127.0.0.1:7788"
+
+func serveCommand() *cobra.Command {
+	var f flags
+	cmd := &cobra.Command{
+		Use:   "serve [flags]",
+		Short: "Stay up, and print the exports that point each agent at the proxy",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return serve(&f) },
+	}
+	f.addTo(cmd, defaultListen, "stderr")
+	return cmd
+}
+
+func serve(f *flags) error {
+	cfg, err := f.load()
+	if err != nil {
+		return err
+	}
+	opts, err := proxyOptions(cfg)
+	if err != nil {
+		return err
+	}
+	log := consoleLog()
+	if cfg.Log != "" {
+		file, err := statedir.OpenLog(cfg.Log)
+		if err != nil {
+			return fmt.Errorf("--log: %w", err)
+		}
+		defer file.Close()
+		log = file
+	}
+	opts.Log = zerolog.New(log).With().Timestamp().Logger()
+	listener, url, err := listen(cmp.Or(cfg.Listen, defaultListen))
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	proxy, err := intercept.New(opts)
+	if err != nil {
+		return err
+	}
+
+	interrupted, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer restoreSignals()
+	tell(os.Stderr, append(cfg.Notes, "listening on "+url)...)
+	fmt.Print(agents.Exports(url))
+	select {
+	case err = <-start(proxy, listener):
+	case <-interrupted.Done():
+	}
+	restoreSignals() // a second signal ends the process at once
+	if err = cmp.Or(err, shutdown(proxy)); err != nil {
+		return exitError{exitFailure, err}
+	}
+	return nil
+}
+
+func consoleLog() io.Writer {
+	return zerolog.ConsoleWriter{
+		Out:        os.Stderr,
+		NoColor:    true,
+		TimeFormat: time.TimeOnly,
+		FormatMessage: func(message any) string {
+			text, _ := message.(string)
+			return printable(text)
+		},
+	}
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/modelhook/modelhook/intercept"
+)
+
+// shutdownGrace is how long calls and background hooks get to finish.
+const shutdownGrace = 10 * time.Second
+
+// listen opens addr, and returns the URL at which a local client reaches it.
+func listen(addr string) (net.Listener, string, error) {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
+	}
+	host, port, _ := net.SplitHostPort(listener.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return listener, "http://" + net.JoinHostPort(host, port), nil
+}
+
+// start serves in the background. The channel gets the result once serving ends.
+func start(proxy *intercept.Proxy, listener net.Listener) <-chan error {
+	done := make(chan error, 1)
+	go func() { done <- proxy.Serve(listener) }()
+	return done
+}
+
+func shutdown(proxy *intercept.Proxy) error {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+	defer cancel()
+	if err := proxy.Shutdown(ctx); err != nil {
+		return fmt.Errorf("stopped before every call and hook had finished: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tidwall/gjson"
+)
+
+// stub is a provider that shares no code with the proxy. Its first turn calls the
+// shell, offered or not, and every later turn is text.
+type stub struct {
+	url   string
+	mu    sync.Mutex
+	turns []turn
+}
+
+// turn is a request for a model turn, as the stub got it.
+type turn struct {
+	path, body string
+	header     http.Header
+}
+
+// stubStreams holds, for the end of each API's path, the events of the two replies.
+var stubStreams = map[string]struct{ shell, text []string }{
+	"/messages": {
+		shell: anthropicEvents(`{"type":"tool_use","id":"toolu_1","name":"Bash","input":{}}`,
+			`{"type":"input_json_delta","partial_json":"{\"command\":\"echo hi > out.txt\"}"}`, "tool_use"),
+		text: anthropicEvents(`{"type":"text","text":""}`, `{"type":"text_delta","text":"All done."}`, "end_turn"),
+	},
+	"/responses": {
+		shell: responsesEvents(`{"type":"custom_tool_call","id":"ctc_1","call_id":"call_1","name":"exec",` +
+			`"input":"text(await tools.exec_command({cmd: 'echo hi > out.txt'}))"}`),
+		text: responsesEvents(`{"type":"message","id":"msg_1","role":"assistant","content":[{"type":"output_text","text":"All done."}]}`),
+	},
+	":streamGenerateContent": {
+		shell: geminiEvents(`{"functionCall":{"name":"run_shell_command","args":{"command":"echo hi > out.txt"}}}`),
+		text:  geminiEvents(`{"text":"All done."}`),
+	},
+}
+
+func anthropicEvents(block, delta, stop string) []string {
+	return []string{
+		`{"type":"message_start","message":{"id":"msg_1","type":"message","role":"assistant","model":"m","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
+		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
+		`{"type":"content_block_stop","index":0}`,
+		`{"type":"message_delta","delta":{"stop_reason":"` + stop + `"},"usage":{"output_tokens":1}}`,
+		`{"type":"message_stop"}`,
+	}
+}
+
+func responsesEvents(item string) []string {
+	return []string{
+		`{"type":"response.created","response":{"id":"resp_1","status":"in_progress","output":[]}}`,
+		`{"type":"response.output_item.done","output_index":0,"item":` + item + `}`,
+		`{"type":"response.completed","response":{"id":"resp_1","status":"completed","output":[` + item + `]}}`,
+	}
+}
+
+func geminiEvents(part string) []string {
+	return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}`}
+}
+
+const routerReply = `{"candidates":[{"content":{"role":"model","parts":[` +
+	`{"text":"{\"complexity_reasoning\":\"easy\",\"complexity_score\":1}"}]},"finishReason":"STOP"}]}`
+
+func newStub(t *testing.T) *stub {
+	s := &stub{}
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	s.url = server.URL
+	return s
+}
+
+func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	if strings.HasSuffix(r.URL.Path, ":generateContent") {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, routerReply)
+		return
+	}
+	for suffix, streams := range stubStreams {
+		if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, suffix) {
+			continue
+		}
+		events := streams.text
+		if s.record(turn{r.URL.Path, string(body), r.Header}) == 1 {
+			events = streams.shell
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, event := range events {
+			if name := gjson.Get(event, "type").Str; name != "" {
+				fmt.Fprintf(w, "event: %s\n", name)
+			}
+			fmt.Fprintf(w, "data: %s\n\n", event)
+			_ = http.NewResponseController(w).Flush()
+		}
+		return
+	}
+	http.NotFound(w, r)
+}
+
+func (s *stub) record(t turn) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turns = append(s.turns, t)
+	return len(s.turns)
+}
+
+func (s *stub) received() []turn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turns
+}

@@ -1,0 +1,3 @@
+steps:
+  - shell: echo hi > out.txt
+  - text: All done.
