@@ -17,6 +17,9 @@ linters:
       # Tests share helpers that read and close the body.
       - path: _test\.go
         linters: [bodyclose]
+      # The interface that a dialect implements documents its methods.
+      - path: internal/wire/.*/
+        text: exported method Dialect
 
 issues:
   max-issues-per-linter: 0

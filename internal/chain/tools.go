@@ -95,7 +95,7 @@ func (c *Call) filterTools(keep func(toolName) bool) {
 		return c.policy.denies(self) || !keep(self) && len(agents.Nested(t.View())) == 0
 	})
 	for _, p := range c.req.Parts {
-		if (p.Kind == conv.System || p.Kind == conv.User) && strings.Contains(p.Value.Raw(), "eferred") {
+		if (p.Kind == conv.System || p.Kind == conv.User) && c.input.Agent != "" {
 			p.Value.SetStr(agents.WithoutDeferred(p.Value.Str(), func(name string) bool { return !keep(toolName{name: name}) }))
 		}
 	}
