@@ -148,20 +148,22 @@ func (h *hook) run(ctx context.Context, in *hooks.Input) (*hooks.Output, error) 
 	timeout := cmp.Or(h.Timeout, hooks.DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it timed out after %v", timeout))
 	defer cancel()
-	var out *hooks.Output
-	done := make(chan error, 1)
+	var (
+		out *hooks.Output
+		err error
+	)
+	done := make(chan struct{})
 	go func() {
-		var err error
+		defer close(done)
 		defer func() {
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("it panicked: %v", cause)
 			}
-			done <- err
 		}()
 		out, err = h.Handler.Handle(ctx, in)
 	}()
 	select {
-	case err := <-done:
+	case <-done:
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
