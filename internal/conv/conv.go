@@ -2,7 +2,11 @@
 // whatever the API. Mocks, cassettes and sessions work on it.
 package conv
 
-import "github.com/modelhook/modelhook/llm"
+import (
+	"net/http"
+
+	"github.com/modelhook/modelhook/llm"
+)
 
 // Kind says what a part of a conversation is.
 type Kind string
@@ -39,9 +43,20 @@ const (
 // Call is one model call.
 type Call struct {
 	Session string
-	Kind    CallKind
-	Model   string
-	Parts   []Part
+	// Agent is empty for an unknown client. Thread is a subagent's id, if it has one.
+	Agent, Thread string
+	// Cwd is the agent's working directory as its prompt states it, or else the proxy's.
+	Cwd string
+	// Header is the request's. It holds credentials, and must not be stored.
+	Header http.Header
+	// Stream says that the reply is to be streamed.
+	Stream bool
+	// Scrub removes from a text the request's credentials and what redact hooks match.
+	// It is nil when there is nothing to remove.
+	Scrub func(string) string
+	Kind  CallKind
+	Model string
+	Parts []Part
 	// Step is the number of model turns in Parts.
 	Step int
 	// Tools are those that the model is offered, and AgentTools those that the
