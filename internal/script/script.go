@@ -1,6 +1,6 @@
-// Package mocks answers model calls without a model, from a script that serves
+// Package script answers model calls without a model, from a script that serves
 // every API and agent alike.
-package mocks
+package script
 
 import (
 	"encoding/json"
@@ -50,20 +50,32 @@ func newScript(root *userfile.Node, err error) (*Script, error) {
 	return &Script{name: root.File, steps: file.Steps}, nil
 }
 
-// Answer returns the reply to a call, without usage or tool call ids. An error is
-// a miss: the script has no reply that fits. The proxy calls it; programs only
-// pass the Script to intercept.New.
-func (s *Script) Answer(call *conv.Call) (llm.Reply, error) {
+// Answer returns the answer to a call. The error is a conv.Miss when nothing fits.
+func (s *Script) Answer(call *conv.Call) (conv.Answer, error) {
 	switch {
-	case call.Kind == conv.Side && call.Schema != "":
-		return llm.Reply{Text: example(call.Schema), Finish: llm.FinishStop}, nil
 	case call.Kind == conv.Side:
-		return llm.Reply{Text: sideText, Finish: llm.FinishStop}, nil
+		return SideAnswer(call), nil
 	case call.Step >= len(s.steps):
-		return llm.Reply{}, fmt.Errorf("%s ends after step %d, but the agent asked for step %d: add a step, or end the script with one that has only text",
-			s.name, len(s.steps), call.Step+1)
+		return conv.Answer{}, conv.Miss(fmt.Sprintf("%s ends after step %d, but the agent asked for step %d: add a step, or end the script with one that has only text",
+			s.name, len(s.steps), call.Step+1))
 	}
-	return s.steps[call.Step].reply(call.AgentTools)
+	reply, err := s.steps[call.Step].reply(call.AgentTools)
+	return conv.Answer{Reply: reply}, err
+}
+
+// Reset forgets what a session has used.
+func (s *Script) Reset(string) {}
+
+// Notes returns what the user should read once, at the start.
+func (s *Script) Notes() []string { return nil }
+
+// SideAnswer returns the stock answer to a side call.
+func SideAnswer(call *conv.Call) conv.Answer {
+	text := sideText
+	if call.Schema != "" {
+		text = example(call.Schema)
+	}
+	return conv.Answer{Reply: llm.Reply{Text: text, Finish: llm.FinishStop}}
 }
 
 type step struct {

@@ -1,4 +1,4 @@
-package mocks
+package script
 
 import (
 	"encoding/json"
@@ -21,7 +21,8 @@ func answer(t *testing.T, call conv.Call) (llm.Reply, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.Answer(&call)
+	a, err := s.Answer(&call)
+	return a.Reply, err
 }
 
 func TestStepsFollowTheConversation(t *testing.T) {

@@ -1,4 +1,4 @@
-package mocks
+package script
 
 import (
 	"encoding/json"
