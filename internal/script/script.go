@@ -1,73 +1,113 @@
-// Package script answers model calls without a model, from a script that serves
-// every API and agent alike.
+// Package script answers model calls from a file: a script of steps and rules, or
+// the mock files of other tools.
 package script
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
-	"strings"
+	"sync"
 
-	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/userfile"
 	"github.com/modelhook/modelhook/llm"
 )
 
-// sideText answers a side call that asks for no schema, such as one for a title.
-const sideText = "mock"
+const (
+	// sideText answers a side call that asks for no schema, such as one for a title.
+	sideText = "mock"
+	// maxFile is as much as userfile takes.
+	maxFile = 16 << 20
+)
 
-// Script is a list of replies. Step N answers any conversation that already holds
-// N model turns, so retries and parallel sessions agree. It is safe for concurrent use.
+// Script is a loaded file and what each session has used of it. It is safe for
+// concurrent use.
 type Script struct {
-	name  string
-	steps []step
+	source source
+	notes  notes
+
+	mu       sync.Mutex
+	sessions recent[string, session]
 }
 
-// Load reads a script from a YAML, JSON or TOML file.
-func Load(path string) (*Script, error) { return newScript(userfile.Read(path)) }
+// source is a format of mock file.
+type source interface {
+	answer(*request) (conv.Answer, error)
+}
 
-// Parse reads a script from data. The name appears in errors, and its extension,
-// if it has one, gives the format.
-func Parse(name string, data []byte) (*Script, error) { return newScript(userfile.Parse(name, data)) }
-
-func newScript(root *userfile.Node, err error) (*Script, error) {
+// Load reads a script, a file or folder of aimock fixtures, or a .responses file.
+func Load(path string) (*Script, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return build(func(n *notes) (source, error) { return loadFixtureFolder(path, n) })
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
 	if err != nil {
 		return nil, err
 	}
-	if root.Kind == userfile.List {
-		return nil, root.Errorf(`the script is a bare list: put it under the key "steps"`)
-	}
-	var file struct {
-		Steps []step `key:"steps"`
-	}
-	if err := root.Decode(&file); err != nil {
-		return nil, err
-	}
-	if len(file.Steps) == 0 {
-		return nil, root.Errorf(`the script has no steps: add one, as in {"steps": [{"text": "Hello."}]}`)
-	}
-	return &Script{name: root.File, steps: file.Steps}, nil
+	return Parse(path, data)
 }
 
-// Answer returns the answer to a call. The error is a conv.Miss when nothing fits.
-func (s *Script) Answer(call *conv.Call) (conv.Answer, error) {
-	switch {
-	case call.Kind == conv.Side:
-		return SideAnswer(call), nil
-	case call.Step >= len(s.steps):
-		return conv.Answer{}, conv.Miss(fmt.Sprintf("%s ends after step %d, but the agent asked for step %d: add a step, or end the script with one that has only text",
-			s.name, len(s.steps), call.Step+1))
+// Parse is Load for the contents of a file. The name appears in errors, and its
+// extension, if it has one, gives the syntax.
+func Parse(name string, data []byte) (*Script, error) {
+	return build(func(n *notes) (source, error) {
+		if text, ok := responsesText(name, data); ok {
+			return parseResponses(name, text, n)
+		}
+		root, err := userfile.Parse(name, data)
+		if err != nil {
+			return nil, err
+		}
+		if holdsFixtures(root) {
+			return newFixtures(name, []*userfile.Node{root}, n)
+		}
+		return newPlan(root)
+	})
+}
+
+func build(read func(*notes) (source, error)) (s *Script, err error) {
+	s = &Script{sessions: recent[string, session]{limit: maxSessions}}
+	if s.source, err = read(&s.notes); err != nil {
+		return nil, err
 	}
-	reply, err := s.steps[call.Step].reply(call.AgentTools)
-	return conv.Answer{Reply: reply}, err
+	return s, nil
+}
+
+// Answer returns the answer to a call. The error is a conv.Miss when nothing fits,
+// and any other is a failed expectation.
+func (s *Script) Answer(call *conv.Call) (conv.Answer, error) {
+	r := newRequest(call)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.enter(s.sessions.get(call.Session))
+	return s.source.answer(r)
 }
 
 // Reset forgets what a session has used.
-func (s *Script) Reset(string) {}
+func (s *Script) Reset(session string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.sessions.get(session).used)
+	s.sessions.remove(session)
+}
 
-// Notes returns what the user should read once, at the start.
-func (s *Script) Notes() []string { return nil }
+// Notes names what the file holds that has no effect, to show once at the start.
+func (s *Script) Notes() []string {
+	lines := slices.Clone(s.notes.lines)
+	for i, more := range s.notes.repeats {
+		if more > 0 {
+			lines[i] += fmt.Sprintf(" (and %d more like it)", more)
+		}
+	}
+	return lines
+}
 
 // SideAnswer returns the stock answer to a side call.
 func SideAnswer(call *conv.Call) conv.Answer {
@@ -78,72 +118,55 @@ func SideAnswer(call *conv.Call) conv.Answer {
 	return conv.Answer{Reply: llm.Reply{Text: text, Finish: llm.FinishStop}}
 }
 
-type step struct {
-	pos       userfile.Pos
-	Text      *string    `key:"text"`
-	Shell     string     `key:"shell"`
-	ToolCalls []toolCall `key:"tool_calls"`
+// notes keeps each remark once, with the first place that it applies to.
+type notes struct {
+	lines   []string
+	repeats []int
+	index   map[string]int
 }
 
-func (s *step) DecodeNode(n *userfile.Node) error {
-	type plain step
-	s.pos = n.Pos
-	if err := n.Decode((*plain)(s)); err != nil {
-		return err
+func (n *notes) add(pos userfile.Pos, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if i, ok := n.index[text]; ok {
+		n.repeats[i]++
+		return
 	}
-	if s.Text == nil && s.Shell == "" && len(s.ToolCalls) == 0 {
-		return n.Errorf("the step is empty: give it text, shell or tool_calls")
+	if n.index == nil {
+		n.index = map[string]int{}
 	}
-	return nil
+	n.index[text] = len(n.lines)
+	n.lines, n.repeats = append(n.lines, pos.String()+": "+text), append(n.repeats, 0)
 }
 
-// reply uses the tools that the agent offered, not those left by hooks, so that a
-// script can play a model that calls a filtered tool.
-func (s *step) reply(offered []llm.Tool) (llm.Reply, error) {
-	reply := llm.Reply{Finish: llm.FinishStop}
-	if s.Text != nil {
-		reply.Text = *s.Text
-	}
-	if s.Shell != "" {
-		call, ok := agents.ShellCall(offered, s.Shell)
-		if !ok {
-			return llm.Reply{}, s.pos.Errorf("the step needs a shell tool, but the agent offers %s: enable its shell, or name a tool with tool_calls", names(offered))
+// only returns an object with just the given keys, and notes each of the others.
+func (n *notes) only(object *userfile.Node, keys ...string) *userfile.Node {
+	kept := *object
+	kept.Fields = n.drop(object, func(key string) bool { return !among(key, keys) })
+	return &kept
+}
+
+// without returns an object without the given keys, and notes those that it had.
+func (n *notes) without(object *userfile.Node, keys ...string) *userfile.Node {
+	kept := *object
+	kept.Fields = n.drop(object, func(key string) bool { return among(key, keys) })
+	return &kept
+}
+
+func (n *notes) drop(object *userfile.Node, unused func(string) bool) (kept []userfile.Field) {
+	for _, f := range object.Fields {
+		if unused(f.Key) {
+			n.add(f.Pos, "%.80q has no effect here", f.Key)
+		} else {
+			kept = append(kept, f)
 		}
-		reply.ToolCalls = append(reply.ToolCalls, call)
 	}
-	for _, c := range s.ToolCalls {
-		reply.ToolCalls = append(reply.ToolCalls, agents.NestedCall(offered, llm.ToolCall{Name: c.Name, Args: slices.Clone(c.Args)}))
-	}
-	return reply, nil
+	return kept
 }
 
-func names(tools []llm.Tool) string {
-	if len(tools) == 0 {
-		return "no tools"
-	}
-	list := make([]string, len(tools))
-	for i, t := range tools {
-		list[i] = t.Name
-	}
-	return fmt.Sprintf("only %.300q", strings.Join(list, ", "))
+func among(key string, keys []string) bool {
+	return slices.ContainsFunc(keys, func(k string) bool { return userfile.SameKey(k, key) })
 }
 
-type toolCall struct {
-	Name string          `key:"name"`
-	Args json.RawMessage `key:"args"`
-}
-
-func (c *toolCall) DecodeNode(n *userfile.Node) error {
-	type plain toolCall
-	c.Args = json.RawMessage("{}")
-	if err := n.Decode((*plain)(c)); err != nil {
-		return err
-	}
-	if c.Name == "" {
-		return n.Errorf(`the tool call needs a "name"`)
-	}
-	if c.Args[0] != '{' && c.Args[0] != '"' {
-		return n.Get("args").Errorf(`"args" needs keys with values, or text for a tool that takes free text`)
-	}
-	return nil
+func miss(format string, args ...any) (conv.Answer, error) {
+	return conv.Answer{}, conv.Miss(fmt.Sprintf(format, args...))
 }

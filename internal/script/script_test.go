@@ -46,7 +46,7 @@ func TestStepsFollowTheConversation(t *testing.T) {
 }
 
 func TestMisses(t *testing.T) {
-	for step, want := range map[int]string{0: "s.yaml:2: the step needs a shell tool", 2: "ends after step 2, but the agent asked for step 3"} {
+	for step, want := range map[int]string{0: "s.yaml:2: \"shell\" needs a shell tool", 2: "ends after step 2, but the agent asked for step 3"} {
 		if _, err := answer(t, conv.Call{Step: step}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

@@ -1,0 +1,127 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// plan is a script in our own format. Step N answers any conversation that already
+// holds N model turns, so retries and parallel sessions agree.
+type plan struct {
+	name     string
+	Steps    []step `key:"steps"`
+	Subagent []step `key:"subagent"`
+	Rules    []rule `key:"rules"`
+	Seed     int64  `key:"seed"`
+}
+
+func newPlan(root *userfile.Node) (source, error) {
+	if root.Kind == userfile.List {
+		return nil, root.Errorf(`the script is a bare list: put it under the key "steps"`)
+	}
+	p := &plan{name: root.File}
+	if err := root.Decode(p); err != nil {
+		return nil, err
+	}
+	if len(p.Steps)+len(p.Subagent)+len(p.Rules) == 0 {
+		return nil, root.Errorf(`the script has no steps or rules: add one, as in {"steps": [{"text": "Hello."}]}`)
+	}
+	return p, nil
+}
+
+func (p *plan) answer(r *request) (conv.Answer, error) {
+	for i := range p.Rules {
+		if rule := &p.Rules[i]; rule.matches(r) && rule.due(r.session.used[rule], r, p.Seed, i) {
+			return rule.answer(r)
+		}
+	}
+	steps, who := p.Steps, "agent"
+	if r.Kind == conv.Subagent {
+		steps, who = p.Subagent, "subagent"
+	}
+	switch {
+	case r.Kind == conv.Side:
+		return SideAnswer(r.Call), nil
+	case r.Step < len(steps):
+		return steps[r.Step].answer(r, p.Seed)
+	case len(steps) > 0:
+		return miss("%s ends after step %d, but the %s asked for step %d: add a step, or end the script with one that has only text",
+			p.name, len(steps), who, r.Step+1)
+	case r.Kind == conv.Subagent:
+		return miss(`%s has no answer for a subagent, which never uses its parent's steps: add a "subagent" list of steps, or a rule for its prompt %s`,
+			p.name, r.quote(r.prompt))
+	}
+	return miss("%s has no steps, and no rule fits the prompt %s%s: add a rule or a step", p.name, r.quote(r.prompt), p.whyNot(r))
+}
+
+// whyNot says why the first few rules were passed over.
+func (p *plan) whyNot(r *request) (reasons string) {
+	for _, rule := range p.Rules[:min(len(p.Rules), 3)] {
+		reason := "is used up, or was left out by chance"
+		if why := rule.When.unmet(r); why != nil {
+			reason = "wants " + why()
+		}
+		reasons += fmt.Sprintf("; the rule of line %d %s", rule.pos.Line, reason)
+	}
+	return reasons
+}
+
+// step is an entry whose "times" and "chance" govern its fault.
+type step struct{ entry }
+
+func (s *step) DecodeNode(n *userfile.Node) error {
+	if when := n.Get("when"); when != nil {
+		return when.Errorf(`a step is chosen by its place: move it to "rules", or write "expect" for "when"`)
+	}
+	if err := n.Decode(&s.entry); err != nil {
+		return err
+	}
+	if err := s.check(n, "step"); err != nil {
+		return err
+	}
+	if (s.Times != nil || s.Chance != nil) && (!s.speaks() || s.Error == nil && s.CutAfter == nil) {
+		return n.Errorf(`on a step, "times" and "chance" choose between a fault and a reply: give it error or cut_after, and text, shell or tool_calls`)
+	}
+	return nil
+}
+
+func (s *step) answer(r *request, seed int64) (conv.Answer, error) {
+	a, err := s.build(r)
+	if err != nil {
+		return a, err
+	}
+	if !s.due(r.try, r, seed, -1) {
+		a.Error, a.CutAfter = nil, nil
+	}
+	return r.bound(a, s.pos, s.Times != nil || a.Error == nil && a.CutAfter == nil, "times")
+}
+
+// rule is an entry whose "times" and "chance" govern whether it applies.
+type rule struct {
+	entry
+	When condition `key:"when"`
+}
+
+func (u *rule) DecodeNode(n *userfile.Node) error {
+	type plain rule
+	if err := n.Decode((*plain)(u)); err != nil {
+		return err
+	}
+	return u.check(n, "rule")
+}
+
+func (u *rule) matches(r *request) bool {
+	return (r.Kind != conv.Side || slices.Contains(u.When.Kinds, kind(conv.Side))) && u.When.unmet(r) == nil
+}
+
+func (u *rule) answer(r *request) (conv.Answer, error) {
+	a, err := u.build(r)
+	if err != nil {
+		return a, err
+	}
+	r.session.used[u]++
+	return r.bound(a, u.pos, u.Times != nil, "times")
+}

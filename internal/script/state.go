@@ -1,0 +1,109 @@
+package script
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+const (
+	maxSessions = 4096
+	maxTurns    = 128 // remembered in each session
+	// maxFaults is above what agents retry by default, so that they can be seen to give up.
+	maxFaults = 30
+	maxRounds = 50
+)
+
+type session struct {
+	// used counts the answers of each rule, fixture sequence or queue.
+	used  map[any]int
+	tries recent[digest, int]
+	tasks recent[digest, task]
+}
+
+// task is the work of an agent, or a subagent, on one prompt.
+type task struct {
+	faults int // in a row
+	rounds int // of tool calls from answers that have no limit of their own
+}
+
+func (r *request) enter(s *session) {
+	if s.used == nil {
+		s.used, s.tries.limit, s.tasks.limit = map[any]int{}, maxTurns, maxTurns
+	}
+	key := hash(r.Kind, r.Thread, r.prompt)
+	tries := s.tries.get(hash(key, r.Step))
+	r.session, r.task, r.try = s, s.tasks.get(key), *tries
+	*tries++
+	if len(r.results) == 0 {
+		r.task.rounds = 0
+	}
+}
+
+// roll returns a number in [0, 1). It depends on no id and on no other session, and
+// not on a side call's prompt, where agents put dates and paths.
+func (r *request) roll(seed int64, index int) float64 {
+	prompt := r.prompt
+	if r.Kind == conv.Side {
+		prompt = ""
+	}
+	sum := hash(seed, index, r.Kind, prompt, r.Step, r.try)
+	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
+}
+
+// bound passes on an answer, or ends the loop that it would prolong. An answer is
+// counted when the file limits its use, as the key named by remedy does.
+func (r *request) bound(a conv.Answer, pos userfile.Pos, counted bool, remedy string) (conv.Answer, error) {
+	switch {
+	case a.Error == nil && a.CutAfter == nil:
+		r.task.faults = 0
+	case counted:
+		return a, nil
+	default:
+		if r.task.faults++; r.task.faults > maxFaults {
+			return miss("%s: this fault came %d times in a row, and the agent still retries: limit it with %q", pos, maxFaults, remedy)
+		}
+		return a, nil
+	}
+	if !counted && len(a.Reply.ToolCalls) > 0 {
+		if r.task.rounds++; r.task.rounds > maxRounds && r.Step >= maxRounds {
+			return miss("%s: tools were called %d times for one prompt, and this entry would call one again: limit it with %q, or put before it one that answers the result",
+				pos, maxRounds, remedy)
+		}
+	}
+	return a, nil
+}
+
+type digest [sha256.Size]byte
+
+func hash(values ...any) digest { return sha256.Sum256(fmt.Appendln(nil, values...)) }
+
+// recent is a map that keeps at least the limit keys last used, and at most twice that.
+type recent[K comparable, V any] struct {
+	limit      int
+	young, old map[K]*V
+}
+
+// get returns the value of a key, which starts as zero.
+func (m *recent[K, V]) get(key K) *V {
+	if v := m.young[key]; v != nil {
+		return v
+	}
+	v := m.old[key]
+	if v == nil {
+		v = new(V)
+	}
+	if m.young == nil || len(m.young) >= m.limit {
+		m.old, m.young = m.young, map[K]*V{}
+	}
+	m.young[key] = v
+	return v
+}
+
+func (m *recent[K, V]) remove(key K) {
+	delete(m.young, key)
+	delete(m.old, key)
+}
