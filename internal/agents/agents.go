@@ -29,6 +29,8 @@ type agent struct {
 	recipe  func(*Launch) error
 	// usage shows how to start it by hand, with {url} for the proxy's address.
 	usage string
+	// volatile masks what differs between two of its runs on one task.
+	volatile []Mask
 }
 
 // mark is a header that is present and starts with a prefix.

@@ -27,6 +27,15 @@ var claudeCode = agent{
 	program:             "claude",
 	recipe:              launchClaude,
 	usage:               `claude --settings '{"env":{"ANTHROPIC_BASE_URL":"{url}/anthropic"}}'`,
+	volatile: []Mask{
+		NewMask(`x-anthropic-billing-header:.*`, ""),
+		NewMask(`(?s)# gitStatus\n.*?(\n# |\n\nClaude Code attached|\n</system-reminder>|$)`, "$1"),
+		NewMask(`(?s)# userEmail\n.*?(\n# |\n\nClaude Code attached|\n</system-reminder>|$)`, "$1"),
+		NewMask(`<system-reminder>\nAs you answer.*\s*(Claude Code attached.*\s*)?</system-reminder>`, ""), // empty after the two above
+		NewMask(`(Is a git repository|Platform|Shell): .*`, "$1: <any>"),
+		NewMask(`(\.claude/projects|/claude-\d+)/[^/\s]+`, "$1/<project>"),
+		NewMask(`subagent_tokens: \d+`, "subagent_tokens: <n>"),
+	},
 }
 
 func classifyClaude(r Request) (conv.CallKind, string) {

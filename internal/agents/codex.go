@@ -26,6 +26,11 @@ var codex = agent{
 	program:       "codex",
 	recipe:        launchCodex,
 	usage:         "codex -c openai_base_url={url}/openai/v1",
+	volatile: []Mask{
+		NewMask(`<(shell|timezone)>[^<]*`, "<$1>"),
+		NewMask(`(chunk_id\\?":\\?"|Chunk ID: )\w+`, "$1<id>"),
+		NewMask(`(session_id\\?":|session ID )\d+`, "$1<id>"),
+	},
 }
 
 func classifyCodex(r Request) (conv.CallKind, string) {

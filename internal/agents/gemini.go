@@ -22,6 +22,14 @@ var geminiCLI = agent{
 	program:   "gemini",
 	recipe:    launchGemini,
 	usage:     "CODE_ASSIST_ENDPOINT={url}/gemini GOOGLE_VERTEX_BASE_URL={url}/gemini gemini",
+	volatile: []Mask{
+		NewMask(`Today's date is .*`, "Today's date is <date>"), // in any locale
+		NewMask(`My operating system is: .*`, "My operating system is: <any>"),
+		NewMask(`(?s)- \*\*Directory Structure:\*\*\n\nShowing up to .*?\n\n.*?\n\n+`, ""), // lists .git, and the cassette itself
+		NewMask(`\n+# Git Repository\n\n( *- .*\n?)+`, ""),
+		NewMask(`<tmp>/modelhook-\d+/\.gemini/`, "<home>/.gemini/"), // the stand-in home of a run with no login
+		NewMask(`\.gemini/tmp/[\w.-]+`, ".gemini/tmp/<project>"),
+	},
 }
 
 func classifyGemini(r Request) (conv.CallKind, string) {

@@ -1,0 +1,161 @@
+package cassette
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/llm"
+)
+
+const version = 1
+
+// line is one call as it is stored.
+type line struct {
+	Version  int           `json:"v"`
+	Call     int           `json:"call"`
+	Kind     conv.CallKind `json:"kind"`
+	Step     int           `json:"step"`
+	Model    string        `json:"model"`
+	Reply    *reply        `json:"reply,omitzero"`
+	Error    *failure      `json:"error,omitzero"`
+	Messages []entry       `json:"messages,omitzero"`
+	setting
+	DelayMS    int64   `json:"delay_ms,omitzero"`
+	DurationMS int64   `json:"duration_ms,omitzero"`
+	System     []entry `json:"system,omitzero"`
+	Tools      []entry `json:"tools,omitzero"`
+}
+
+// The three lists of a call, in the order in which a miss looks for a difference.
+const (
+	messages = iota
+	system
+	tools
+)
+
+var listNames = [...]string{"messages", "system", "tools"}
+
+func (l *line) lists() [3]*[]entry { return [...]*[]entry{&l.Messages, &l.System, &l.Tools} }
+
+// setting is who made a call, and where.
+type setting struct {
+	Agent string `json:"agent,omitzero"`
+	Cwd   string `json:"cwd,omitzero"`
+	Home  string `json:"home,omitzero"`
+	Temp  string `json:"temp,omitzero"`
+}
+
+// entry is a new item, or else the address of an earlier one, such as "2/messages/0".
+type entry struct {
+	// Upto stands for the whole list as far as that item, and Same for the item alone.
+	Upto string `json:"upto,omitzero"`
+	Same string `json:"same,omitzero"`
+	item
+}
+
+// item is a part of a conversation, a tool, or the schema for the reply.
+type item struct {
+	Kind conv.Kind `json:"kind,omitzero"`
+	Name string    `json:"name,omitzero"`
+	Text string    `json:"text,omitzero"`
+	JSON rawJSON   `json:"json,omitzero"`
+}
+
+const (
+	toolKind   conv.Kind = "tool"
+	schemaKind conv.Kind = "schema"
+)
+
+// rawJSON is like [json.RawMessage], but can be part of a map's key.
+type rawJSON string
+
+func (r rawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
+
+func (r *rawJSON) UnmarshalJSON(data []byte) error {
+	*r = toRaw(string(data))
+	return nil
+}
+
+// toRaw compacts JSON, and quotes any other text.
+func toRaw(text string) rawJSON {
+	var b bytes.Buffer
+	if text != "" && json.Compact(&b, []byte(text)) != nil {
+		return rawJSON(encode(text))
+	}
+	return rawJSON(b.String())
+}
+
+// encode returns JSON in which <, > and & stay readable. It is for values that cannot fail.
+func encode(v any) string {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v)
+	return string(bytes.TrimSpace(b.Bytes()))
+}
+
+type reply struct {
+	Text      string     `json:"text,omitzero"`
+	ToolCalls []toolCall `json:"tool_calls,omitzero"`
+	Finish    llm.Finish `json:"finish,omitzero"`
+	Model     string     `json:"model,omitzero"`
+	Usage     usage      `json:"usage,omitzero"`
+}
+
+type toolCall struct {
+	ID        string  `json:"id,omitzero"`
+	Name      string  `json:"name"`
+	Namespace string  `json:"namespace,omitzero"`
+	Args      rawJSON `json:"args,omitzero"`
+}
+
+type usage struct {
+	Input      int64 `json:"input,omitzero"`
+	CacheRead  int64 `json:"cache_read,omitzero"`
+	CacheWrite int64 `json:"cache_write,omitzero"`
+	Output     int64 `json:"output,omitzero"`
+	Reasoning  int64 `json:"reasoning,omitzero"`
+}
+
+type failure struct {
+	Status  int    `json:"status"`
+	Message string `json:"message"`
+}
+
+// setAnswer stores an answer, with every text passed through clean.
+func (l *line) setAnswer(a conv.Answer, clean func(string) string) {
+	l.DelayMS, l.DurationMS = a.Delay.Milliseconds(), a.Duration.Milliseconds()
+	if a.Error != nil {
+		l.Error = &failure{a.Error.Status, clean(a.Error.Message)}
+		return
+	}
+	l.Reply = &reply{Text: clean(a.Reply.Text), Finish: a.Reply.Finish, Model: clean(a.Model), Usage: usage(a.Reply.Usage)}
+	for _, c := range a.Reply.ToolCalls {
+		args := toRaw(string(c.Args)).mapStrings(clean)
+		l.Reply.ToolCalls = append(l.Reply.ToolCalls, toolCall{clean(c.ID), clean(c.Name), clean(c.Namespace), args})
+	}
+}
+
+// answer returns the stored answer, with its text and arguments passed through move.
+func (l *line) answer(move func(string) string, paced bool) conv.Answer {
+	var a conv.Answer
+	if paced {
+		a.Delay, a.Duration = time.Duration(l.DelayMS)*time.Millisecond, time.Duration(l.DurationMS)*time.Millisecond
+	}
+	if l.Error != nil {
+		a.Error = &conv.Error{Status: l.Error.Status, Message: l.Error.Message}
+		return a
+	}
+	a.Model = l.Reply.Model
+	a.Reply = llm.Reply{Text: move(l.Reply.Text), Finish: l.Reply.Finish, Usage: llm.Usage(l.Reply.Usage)}
+	for _, c := range l.Reply.ToolCalls {
+		call := llm.ToolCall{ID: c.ID, Name: c.Name, Namespace: c.Namespace}
+		if c.Args != "" {
+			call.Args = json.RawMessage(c.Args.mapStrings(move))
+		}
+		a.Reply.ToolCalls = append(a.Reply.ToolCalls, call)
+	}
+	return a
+}
