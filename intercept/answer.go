@@ -2,12 +2,13 @@ package intercept
 
 import (
 	"context"
-	"io"
+	"errors"
 	"net/http"
-	"strings"
+	"time"
 
-	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/script"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
 )
@@ -18,6 +19,7 @@ type source string
 const (
 	sourceModel   source = "model"
 	sourceMock    source = "mock"
+	sourceReplay  source = "replay"
 	sourceRefused source = "refused"
 	sourceProxy   source = "proxy"
 )
@@ -25,59 +27,89 @@ const (
 // sourceHeader marks every reply that the proxy made itself.
 const sourceHeader = "X-Modelhook-Source"
 
-// answer gets the reply from a hook's mock, the script or the upstream.
+// offline reports whether a session's requests must stay on this machine.
+func (p *Proxy) offline(session string) bool {
+	return !p.opts.ForwardMisses && (p.deck.Replays() || p.scriptFor(session) != nil)
+}
+
+// answer gets the reply from a hook's mock, the script, the cassette or the upstream.
 func (c *call) answer(ctx context.Context, mock *llm.Reply) (*http.Response, error) {
-	script, purpose := c.proxy.opts.Mock, c.req.Endpoint.Purpose
-	switch {
-	case mock == nil && script == nil:
-		if c.req.Detached && c.hooks.Guarded() {
-			return nil, chain.Refusal("a background reply is fetched later, where hooks cannot check it; send the call without background")
-		}
-		c.source = sourceModel
-		return c.forward(ctx)
-	case purpose == wire.Count:
+	answer, err := conv.Answer{}, error(nil)
+	switch purpose := c.req.Endpoint.Purpose; {
+	case purpose == wire.Count && (mock != nil || c.proxy.offline(c.session)):
 		const bytesPerToken = 4
-		return c.made(http.StatusOK, "application/json", strings.NewReader(c.req.Dialect.Count(int64(len(c.req.Root.Raw())/bytesPerToken)))), nil
-	case purpose == wire.Compact:
-		return nil, miss("a compaction cannot be mocked; keep the conversation shorter")
-	case mock == nil:
-		reply, err := script.Answer(c.conversation())
-		if err != nil {
-			return nil, miss(err.Error())
-		}
-		mock = &reply
+		c.source = sourceMock
+		return c.respond(ctx, conv.Answer{}, http.StatusOK, c.req.Dialect.Count(int64(len(c.req.Root.Raw())/bytesPerToken)))
+	case purpose != wire.Generate:
+		err = conv.Miss("a compaction cannot be mocked or replayed; keep the conversation shorter")
+	case mock != nil:
+		c.source, answer.Reply = sourceMock, *mock
+	default:
+		answer, err = c.prepared()
 	}
-	return c.compose(*mock), nil
+
+	if _, missed := errors.AsType[conv.Miss](err); missed && !c.proxy.offline(c.session) {
+		return c.askModel(ctx)
+	} else if err != nil {
+		c.source = sourceRefused
+		return nil, miss(err.Error())
+	}
+	return c.play(ctx, answer)
 }
 
-// compose returns a reply as its provider would have sent it.
-func (c *call) compose(reply llm.Reply) *http.Response {
-	if len(reply.ToolCalls) > 0 {
-		offered := chain.Tools(c.req)
-		calls := make([]llm.ToolCall, len(reply.ToolCalls))
-		for i, call := range reply.ToolCalls {
-			calls[i] = agents.NestedCall(offered, call)
-		}
-		reply.ToolCalls = calls
+// prepared looks for the answer in the script, and then in the cassette.
+func (c *call) prepared() (answer conv.Answer, err error) {
+	s, deck := c.proxy.scriptFor(c.session), c.proxy.deck
+	if s == nil && !deck.Replays() {
+		return answer, conv.Miss("")
 	}
-	events := wire.Compose(c.req, &reply)
-	if !c.req.Stream {
-		return c.made(http.StatusOK, "application/json", strings.NewReader(events[0].Body()))
+	call, missed := c.conversation(), true
+	if s != nil && (call.Kind != conv.Side || !deck.Replays()) {
+		c.source = sourceMock
+		answer, err = s.Answer(call)
+		_, missed = errors.AsType[conv.Miss](err)
 	}
-	var body strings.Builder
-	encoder, contentType := wire.Encoder{Array: c.req.Endpoint.Array}, "text/event-stream"
-	if encoder.Array {
-		contentType = "application/json"
+	if missed && deck.Replays() {
+		c.source = sourceReplay
+		answer, err = deck.Answer(call)
 	}
-	for _, ev := range events {
-		body.WriteString(encoder.Frame(ev))
+	if err != nil && call.Kind == conv.Side && deck.Replays() && c.proxy.offline(c.session) {
+		// A title or the like may have lost its race with the end of the recorded run.
+		c.source = sourceMock
+		return script.SideAnswer(call), nil
 	}
-	body.WriteString(encoder.End())
-	return c.made(http.StatusOK, contentType, strings.NewReader(body.String()))
+	return answer, err
 }
 
-func (c *call) made(status int, contentType string, body io.Reader) *http.Response {
-	c.source = sourceMock
-	return &http.Response{StatusCode: status, Body: io.NopCloser(body), ContentLength: -1,
-		Header: http.Header{"Content-Type": {contentType}, sourceHeader: {string(c.source)}}}
+func (c *call) askModel(ctx context.Context) (*http.Response, error) {
+	if c.req.Detached && c.hooks.Guarded() {
+		c.source = sourceRefused
+		return nil, chain.Refusal("a background reply is fetched later, where hooks cannot check it; send the call without background")
+	}
+	if err := c.req.Dialect.Admit(c.req); err != nil {
+		c.source = sourceRefused
+		return nil, chain.Refusal(err.Error())
+	}
+	c.source, c.asked = sourceModel, time.Now()
+	return c.forward(ctx)
+}
+
+// record writes the upstream's answer to the cassette.
+func (c *call) record() {
+	if !c.proxy.deck.Records() || c.source != sourceModel || c.req.Endpoint.Purpose != wire.Generate {
+		return
+	}
+	answer := conv.Answer{Delay: c.firstByte.Sub(c.asked), Duration: time.Since(c.firstByte)}
+	switch {
+	case c.original != nil && c.original.Finish != "" && !c.original.Failed:
+		answer.Reply, answer.Model = *c.original.View(0), c.original.Model
+	case c.status == http.StatusBadRequest, c.status == http.StatusNotFound, c.status == http.StatusRequestEntityTooLarge, c.status == http.StatusUnprocessableEntity:
+		// An agent may answer these with another request, so its replay needs them too.
+		answer.Error = &conv.Error{Status: c.status, Message: wire.ErrorMessage(c.errorBody)}
+	default:
+		return
+	}
+	if err := c.proxy.deck.Record(c.conversation(), answer); err != nil {
+		c.proxy.report.failed(miss("the call was not recorded: " + err.Error()))
+	}
 }

@@ -38,10 +38,17 @@ type call struct {
 	hooks      *chain.Call
 	retryKey   [sha256.Size]byte
 
-	source source
-	status int
-	reply  *wire.Reply
-	out    *streamWriter // set once a stream has begun
+	mask func(string) string // takes the request's credentials out of a text; may be nil
+
+	source           source
+	asked, firstByte time.Time
+	status           int
+	errorBody        string // the start of an upstream's error
+	// reply is what the agent gets. original, kept only where it is needed, is the
+	// same before any hook's edits.
+	reply, original *wire.Reply
+	out             *streamWriter // set once the reply has begun
+	settled         bool
 }
 
 // serve answers a model call.
@@ -59,7 +66,7 @@ func (c *call) pipeline(ctx context.Context) error {
 	if err := c.proxy.retries.refusalFor(c); err != nil {
 		return err
 	}
-	c.hooks = c.proxy.hooks.Begin(c.req, c.hookInput())
+	c.hooks = c.proxy.hooks.Begin(c.req, c.hookInput(), c.mask)
 	mock, err := c.hooks.Before(ctx)
 	if err != nil {
 		return err
@@ -89,13 +96,15 @@ func (c *call) identify() {
 	if req.Endpoint.Purpose != wire.Generate {
 		c.who.Kind = conv.Side
 	}
+	c.mask = req.Masker(c.r)
+	c.who.Cwd = cmp.Or(c.who.Cwd, workingDir)
 	c.id, c.step = strings.ToLower(rand.Text()[:16]), req.Step()
 	if c.session = cmp.Or(c.route.session, c.proxy.opts.Session, c.who.Session); c.session == "" {
 		c.session = fingerprint(req)
 	}
 	const longest = 200
 	c.session = strings.ToValidUTF8(c.session[:min(len(c.session), longest)], "")
-	if c.proxy.opts.Mock != nil {
+	if c.proxy.scriptFor(c.session) != nil || c.proxy.deck.Replays() {
 		c.agentTools = chain.Tools(req)
 	}
 }
@@ -117,12 +126,13 @@ func fingerprint(req *wire.Request) string {
 var workingDir, _ = os.Getwd()
 
 func (c *call) hookInput() hooks.Input {
-	return hooks.Input{SessionID: c.session, Cwd: cmp.Or(c.who.Cwd, workingDir), Agent: c.who.Agent, Dialect: c.req.Dialect.Name(),
+	return hooks.Input{SessionID: c.session, Cwd: c.who.Cwd, Agent: c.who.Agent, Dialect: c.req.Dialect.Name(),
 		Call: hooks.Call{ID: c.id, Kind: string(c.who.Kind), Step: c.step}}
 }
 
 // conversation returns the call as it stands after the hooks' edits.
 func (c *call) conversation() *conv.Call {
 	return &conv.Call{Session: c.session, Kind: c.who.Kind, Model: c.req.Model, Parts: c.req.Conversation(), Step: c.step,
+		Agent: c.who.Agent, Thread: c.who.Thread, Cwd: c.who.Cwd, Header: c.r.Header, Stream: c.req.Stream, Scrub: c.hooks.Scrub,
 		Tools: chain.Tools(c.req), AgentTools: c.agentTools, Schema: c.req.Schema.Raw()}
 }

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/journal"
+	"github.com/modelhook/modelhook/internal/wire"
 )
 
 // A failure is an error that the agent is told of in its API's own form.
@@ -47,12 +50,19 @@ func (c *call) finish(err error) {
 		f = upstreamFailure("reply", err)
 	}
 	if f != nil {
-		c.proxy.report.failed(f)
-		if broken.error == nil {
-			c.writeError(f)
+		if c.mask != nil {
+			f.message = c.mask(f.message)
+		}
+		if !errors.Is(err, errScriptedCut) {
+			c.proxy.report.failed(f)
 		}
 	}
-	c.proxy.report.called(c, err)
+	if f != nil && broken.error == nil {
+		c.noteError(f)
+		c.settle(f)
+		c.writeError(f)
+	}
+	c.settle(err)
 	if broken.error != nil || errors.Is(err, errClientGone) {
 		if c.out != nil {
 			_ = c.out.flush() // what arrived before the break is still the agent's
@@ -61,11 +71,36 @@ func (c *call) finish(err error) {
 	}
 }
 
-func (c *call) writeError(f *failure) {
-	dialect, message := c.route.endpoint.Dialect, "modelhook: "+f.message
-	if c.status = f.status; f.status == 0 {
-		c.status = dialect.RefusalStatus()
+// settle records the call. It comes before the agent has the reply's last bytes,
+// so that whatever the agent does next finds the call accounted for.
+func (c *call) settle(err error) {
+	if c.settled {
+		return
 	}
+	c.settled = true
+	c.record()
+	entry := journal.Call{ID: c.id, Session: cmp.Or(c.session, c.route.session), Agent: c.who.Agent, Kind: c.who.Kind, Step: c.step,
+		Endpoint: c.route.endpoint, Source: string(c.source), Status: c.status, Start: c.start}
+	if err != nil {
+		entry.Error = err.Error()
+	} else if c.reply != nil {
+		entry.Reply = c.reply.View(0)
+	}
+	var sent *wire.Node
+	if c.id != "" {
+		sent, entry.Endpoint = c.req.Root, c.req.Endpoint
+	}
+	c.proxy.journal.Add(entry, sent, c.mask)
+	c.proxy.report.called(c, err)
+}
+
+func (c *call) noteError(f *failure) {
+	c.status, c.source = cmp.Or(f.status, c.route.endpoint.Dialect.RefusalStatus()), cmp.Or(c.source, sourceRefused)
+}
+
+func (c *call) writeError(f *failure) {
+	c.noteError(f)
+	dialect, message := c.route.endpoint.Dialect, "modelhook: "+f.message
 	if c.out != nil {
 		if f.final {
 			c.proxy.retries.remember(c, f)
@@ -82,9 +117,6 @@ func (c *call) writeError(f *failure) {
 	if f.final {
 		from = sourceRefused
 		c.w.Header().Set("X-Should-Retry", "false")
-	}
-	if c.source == "" {
-		c.source = from
 	}
 	writeOwn(c.w, c.status, from, dialect.Error(c.status, message))
 }

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -19,6 +20,13 @@ type Options struct {
 	Hooks     []hooks.Hook
 	// Mock answers calls in place of any upstream.
 	Mock *mocks.Script
+	// Cassette records calls, or answers them from a recording. Mock is asked first.
+	Cassette Cassette
+	// ForwardMisses sends upstream the calls that Mock and Cassette have no answer
+	// for. Otherwise those are refused, and nothing leaves the machine.
+	ForwardMisses bool
+	// OnFailure, if set, is called with each of the [Report]'s failures as it happens.
+	OnFailure func(message string)
 	// Session, if set, is the session of every call that does not name its own by
 	// header or path.
 	Session string
@@ -26,4 +34,17 @@ type Options struct {
 	IdleTimeout time.Duration
 	// Log receives one line a call, and warnings. The zero value discards them.
 	Log zerolog.Logger
+}
+
+// Cassette names the files of a recording, and says how calls are matched to it.
+type Cassette struct {
+	// Replay is the file to answer from, and Record the one to write. They may be the same.
+	Replay, Record string
+	// Masks match text that may differ between a call and its recording.
+	Masks []*regexp.Regexp
+	// Ignore leaves parts out of the match: "model", "system", "tools",
+	// "tool-descriptions" or "results".
+	Ignore []string
+	// Pace replays each call as slowly as it was recorded.
+	Pace bool
 }

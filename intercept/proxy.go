@@ -10,9 +10,13 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/modelhook/modelhook/internal/cassette"
 	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/journal"
+	"github.com/modelhook/modelhook/internal/script"
 )
 
 // Proxy is an [http.Handler] that stands between agents and their providers.
@@ -24,23 +28,37 @@ type Proxy struct {
 	server    *http.Server
 	own       *http.ServeMux // the routes under /_/
 	report    reporter
+	deck      *cassette.Deck
+	scripts   sessionScripts
+	journal   journal.Journal
+	abandoned atomic.Bool
 	retries   retries
 }
 
 // New returns a proxy. Call [Proxy.Shutdown] when done with it.
 func New(opts Options) (*Proxy, error) {
 	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, 10*time.Minute)
-	p := &Proxy{opts: opts, transport: newTransport(), own: http.NewServeMux(), report: reporter{log: opts.Log}}
+	p := &Proxy{opts: opts, transport: newTransport(), own: http.NewServeMux(), report: reporter{log: opts.Log, onFailure: opts.OnFailure}}
 	var err error
 	if p.upstreams, err = parseUpstreams(opts.Upstreams); err != nil {
 		return nil, err
 	}
-	if p.hooks, err = chain.New(opts.Hooks, p.report.warn); err != nil {
+	if p.deck, err = cassette.Open(cassette.Options(opts.Cassette)); err != nil {
 		return nil, err
 	}
-	p.own.HandleFunc("GET /_/health", func(w http.ResponseWriter, _ *http.Request) {
-		writeOwn(w, http.StatusOK, sourceProxy, `{"status":"ok"}`)
-	})
+	if p.hooks, err = chain.New(opts.Hooks, p.report.warn); err != nil {
+		_, closeErr := p.deck.Close(false)
+		return nil, errors.Join(err, closeErr)
+	}
+	notes := p.deck.Notes()
+	if opts.Mock != nil {
+		notes = append(notes, (*script.Script)(opts.Mock).Notes()...)
+	}
+	for _, note := range notes {
+		p.report.warn(note)
+	}
+	p.scripts.bySession = map[string]*script.Script{}
+	p.addAPI()
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
 		ErrorLog: log.New(opts.Log, "", 0)}
 	return p, nil
@@ -62,8 +80,16 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 		err = errors.Join(err, p.server.Close())
 	}
 	p.transport.CloseIdleConnections()
-	return errors.Join(err, p.hooks.Close(ctx))
+	note, closeErr := p.deck.Close(err == nil && !p.abandoned.Load() && len(p.Report().Failures) == 0)
+	if note != "" {
+		p.report.warn(note)
+	}
+	return errors.Join(err, closeErr, p.hooks.Close(ctx))
 }
+
+// Fail says that the run failed for a reason that the proxy cannot see, so that
+// Shutdown does not replace an existing cassette with this run's recording.
+func (p *Proxy) Fail() { p.abandoned.Store(true) }
 
 // ServeHTTP handles one request from an agent.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -18,7 +18,7 @@ import (
 
 // relay gives the agent the reply, by way of the AfterModel hooks.
 func (c *call) relay(ctx context.Context, resp *http.Response) error {
-	c.status = resp.StatusCode
+	c.status, c.firstByte = resp.StatusCode, time.Now()
 	if resp.StatusCode/100 != 2 || c.req.Endpoint.Purpose != wire.Generate {
 		return c.relayUnread(resp)
 	}
@@ -36,6 +36,9 @@ func (c *call) relay(ctx context.Context, resp *http.Response) error {
 	}
 	defer body.Close()
 	c.reply = wire.NewReply(c.req, stream)
+	if c.original = c.reply; c.hooks.Guarded() && c.proxy.deck.Records() {
+		c.original = wire.NewReply(c.req, stream)
+	}
 	if stream {
 		return c.relayStream(ctx, resp, body, array)
 	}
@@ -47,10 +50,28 @@ func (c *call) relayUnread(resp *http.Response) error {
 	c.copyHeader(resp)
 	c.w.WriteHeader(resp.StatusCode)
 	c.out = c.newStreamWriter(false)
-	if _, err := io.Copy(c.out, flushFirst{resp.Body, c.out}); err != nil {
+	const mostErrors = 64 << 10
+	start, err := readAll(io.LimitReader(resp.Body, mostErrors), -1, mostErrors)
+	if plain, err := decode(resp.Header, strings.NewReader(start)); err == nil {
+		c.errorBody, _ = readAll(plain, -1, wire.MaxReply)
+		_ = plain.Close()
+	}
+	if c.out.writeString(start); err == nil {
+		c.settle(nil)
+		_, err = io.Copy(c.out, flushFirst{resp.Body, c.out})
+	}
+	if err != nil {
 		return cut{err}
 	}
 	return c.out.flush()
+}
+
+// push hands an event to the editor, and a copy to the unedited reply.
+func (c *call) push(ctx context.Context, editor *chain.Editor, ready []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
+	if c.original != c.reply {
+		_ = c.original.Scan(&wire.Event{Name: ev.Name, Data: ev.Data}) // the editor reports what is wrong with it
+	}
+	return editor.Push(ctx, ready, ev)
 }
 
 func (c *call) copyHeader(resp *http.Response) {
@@ -65,7 +86,9 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 	if errors.Is(err, errTooLarge) {
 		err = wire.ErrReplyTooLarge
 	}
-	if err != nil {
+	if errors.Is(err, errScriptedCut) {
+		return cut{err}
+	} else if err != nil {
 		return upstreamFailure("reply", err)
 	}
 	ev := &wire.Event{Data: data}
@@ -73,7 +96,7 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 		return chain.Refusal("the upstream's reply is not a JSON object, so hooks cannot check it")
 	}
 	editor := c.hooks.After(c.reply)
-	if _, err := editor.Push(ctx, nil, ev); err != nil {
+	if _, err := c.push(ctx, editor, nil, ev); err != nil {
 		return err
 	}
 	if ev.JSON() != nil && c.reply.Holding() {
@@ -82,6 +105,7 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 		}
 	}
 	data = ev.Body()
+	c.settle(nil)
 	c.copyHeader(resp)
 	c.w.Header().Del("Content-Encoding")
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(data)))
@@ -104,7 +128,7 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 	defer readBuffers.Put(buf)
 	decoder, editor := wire.NewDecoder(flushFirst{body, c.out}, array, buf[:]), c.hooks.After(c.reply)
 	var ready []*wire.Event
-	for {
+	for !c.reply.Ended {
 		ev, err := decoder.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -114,7 +138,7 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		if editor.Slow() {
 			_ = c.out.flush() // an error here comes back with the next read
 		}
-		if ready, err = editor.Push(ctx, ready[:0], ev); err != nil {
+		if ready, err = c.push(ctx, editor, ready[:0], ev); err != nil {
 			return err
 		}
 		c.send(ready)
@@ -126,6 +150,7 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 	switch {
 	case c.reply.Failed: // the agent has the upstream's error, and nothing that was held
 		c.out.writeString(c.out.encoder.End())
+		c.settle(errUpstreamEvent)
 		return c.out.flush()
 	case c.reply.Finish == "" && resp.Close && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0:
 		// Where closing the connection ends the body, a death looks like an end.
@@ -136,8 +161,19 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		return err
 	}
 	c.send(rest)
-	return c.out.flush()
+	c.settle(nil)
+	// The reply is whole, so nothing that follows it can be a failure. Reading on
+	// lets the connection be used again.
+	for ev, err := decoder.Next(); err == nil; ev, err = decoder.Next() {
+		if !c.hooks.Guarded() || ev.JSON() == nil {
+			c.out.writeString(c.out.encoder.Frame(ev))
+		}
+	}
+	_ = c.out.flush()
+	return nil
 }
+
+var errUpstreamEvent = errors.New("the stream ended in an error event")
 
 const keepAlive = 15 * time.Second
 

@@ -27,8 +27,9 @@ func (p *Proxy) Report() Report {
 }
 
 type reporter struct {
-	log zerolog.Logger
-	mu  sync.Mutex
+	log       zerolog.Logger
+	onFailure func(string)
+	mu        sync.Mutex
 	Report
 }
 
@@ -44,6 +45,9 @@ func (r *reporter) failed(f *failure) {
 	}
 	r.log.Error().Msg(f.message)
 	r.add(&r.Failures, f.message)
+	if r.onFailure != nil {
+		r.onFailure(f.message)
+	}
 }
 
 func (r *reporter) add(list *[]string, message string) {

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,7 +125,7 @@ func (b *watchedBody) Close() error {
 
 // passThrough relays a request that is not a model call, without reading it.
 func (c *call) passThrough() {
-	if c.proxy.opts.Mock != nil {
+	if c.proxy.offline(cmp.Or(c.route.session, c.proxy.opts.Session)) {
 		c.answerOffline()
 		return
 	}
@@ -157,7 +158,7 @@ func (c *call) answerOffline() {
 		writeOwn(c.w, http.StatusOK, sourceMock, dialects.ModelList)
 		return
 	}
-	message := fmt.Sprintf("%s %s is not a model call, and no upstream is asked while mocking", c.r.Method, c.route.path)
+	message := fmt.Sprintf("%s %s is not a model call, and no upstream is asked while mocking or replaying", c.r.Method, c.route.path)
 	if c.r.Method == http.MethodPost {
 		c.proxy.report.warn(message)
 	}

@@ -5,11 +5,11 @@ import "encoding/json"
 // Reply is a model's answer. Reasoning and signatures are not part of it: the
 // proxy carries them through untouched.
 type Reply struct {
-	Text      string
-	ToolCalls []ToolCall
+	Text      string     `json:"text"`
+	ToolCalls []ToolCall `json:"toolCalls"`
 	// Finish is empty while a streamed reply is still under way.
-	Finish Finish
-	Usage  Usage
+	Finish Finish `json:"finish"`
+	Usage  Usage  `json:"usage"`
 }
 
 // ToolCall is the model's request that the agent run a tool.
@@ -37,12 +37,12 @@ const (
 // overlap, however the provider reports them.
 type Usage struct {
 	// Input is the prompt's tokens that were neither read from a cache nor written to one.
-	Input      int64
-	CacheRead  int64
-	CacheWrite int64
-	Output     int64
+	Input      int64 `json:"input"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+	Output     int64 `json:"output"`
 	// Reasoning is the share of Output that the model spent thinking.
-	Reasoning int64
+	Reasoning int64 `json:"reasoning"`
 }
 
 // Prompt is the size of the whole prompt, cached or not.

@@ -8,11 +8,13 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // runChild runs a command on our terminal and in our process group, so that job
-// control works on both. It returns the exit code that a shell would.
-func runChild(args, env []string) (int, error) {
+// control works on both. It returns the exit code that a shell would. The command
+// is ended if stuck is closed.
+func runChild(args, env []string, stuck <-chan struct{}) (int, error) {
 	child := exec.Command(args[0], args[1:]...)
 	child.Env = env
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -38,6 +40,10 @@ func runChild(args, env []string) (int, error) {
 			if !sentByTerminal(s) {
 				_ = child.Process.Signal(s) // it may have just ended
 			}
+		case <-stuck:
+			stuck = nil
+			_ = child.Process.Signal(syscall.SIGTERM) // Windows has none, and waits for the kill
+			defer time.AfterFunc(3*time.Second, func() { _ = child.Process.Kill() }).Stop()
 		case err := <-ended:
 			if child.ProcessState == nil {
 				return exitFailure, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ import (
 type flags struct {
 	listen, mock, log                         string
 	upstreams, configs, denyTools, allowTools []string
+	record, replay, onMiss                    string
+	masks, replayIgnore                       []string
+	replayPace                                bool
 	idleTimeout                               time.Duration
 }
 
@@ -31,6 +35,12 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringArrayVar(&f.denyTools, "deny-tool", nil, "remove tools that match `PATTERN`: a name, a glob, or shell, read, write, edit, web (repeatable)")
 	set.StringArrayVar(&f.allowTools, "allow-tool", nil, "keep only tools that match `PATTERN` (repeatable)")
 	set.StringVar(&f.mock, "mock", "", "answer from the script in `FILE`, and dial no upstream")
+	set.StringVar(&f.record, "record", "", "write each call to the cassette `FILE`")
+	set.StringVar(&f.replay, "replay", "", "answer from the cassette `FILE`, and dial no upstream")
+	set.StringVar(&f.onMiss, "on-miss", "", "`fail|forward` a call that the script or cassette cannot answer (default: fail)")
+	set.StringArrayVar(&f.masks, "mask", nil, "on replay, let text that matches `REGEX` differ (repeatable)")
+	set.StringSliceVar(&f.replayIgnore, "replay-ignore", nil, "on replay, do not match on `PART`: model, system, tools, tool-descriptions, results")
+	set.BoolVar(&f.replayPace, "replay-pace", false, "replay at the recorded pace")
 	set.DurationVar(&f.idleTimeout, "idle-timeout", 0, "give up on an upstream that is silent for this long (default: 10m)")
 	set.StringVar(&f.log, "log", "", "append the log to `FILE` (default: "+defaultLog+")")
 }
@@ -46,6 +56,16 @@ func (f *flags) load() (config.Config, error) {
 	}
 	cfg.Listen = cmp.Or(f.listen, cfg.Listen)
 	cfg.Mock = cmp.Or(f.mock, cfg.Mock)
+	cfg.Record, cfg.Replay = cmp.Or(f.record, cfg.Record), cmp.Or(f.replay, cfg.Replay)
+	cfg.OnMiss = cmp.Or(f.onMiss, cfg.OnMiss)
+	cfg.ReplayIgnore, cfg.ReplayPace = append(cfg.ReplayIgnore, f.replayIgnore...), cfg.ReplayPace || f.replayPace
+	for _, mask := range f.masks {
+		re, err := regexp.Compile(mask)
+		if err != nil {
+			return cfg, fmt.Errorf("--mask: %w; put a backslash before a character that is meant literally", err)
+		}
+		cfg.Masks = append(cfg.Masks, re)
+	}
 	cfg.Log = cmp.Or(f.log, cfg.Log)
 	cfg.IdleTimeout = cmp.Or(f.idleTimeout, cfg.IdleTimeout)
 	cfg.DenyTools = append(cfg.DenyTools, splitPatterns(f.denyTools)...)
@@ -64,6 +84,9 @@ func (f *flags) load() (config.Config, error) {
 }
 
 func (f *flags) check() error {
+	if !slices.Contains([]string{"", "fail", "forward"}, f.onMiss) {
+		return fmt.Errorf("--on-miss %q is unknown; use fail or forward", f.onMiss)
+	}
 	if f.idleTimeout < 0 {
 		return fmt.Errorf("--idle-timeout %v is negative; give a duration such as 90s", f.idleTimeout)
 	}
@@ -86,7 +109,9 @@ func splitPatterns(values []string) []string {
 
 // proxyOptions turns a configuration into the proxy's options, all but the log.
 func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
-	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout}
+	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout,
+		ForwardMisses: cfg.OnMiss == "forward",
+		Cassette:      intercept.Cassette{Record: cfg.Record, Replay: cfg.Replay, Masks: cfg.Masks, Ignore: cfg.ReplayIgnore, Pace: cfg.ReplayPace}}
 	if len(cfg.DenyTools)+len(cfg.AllowTools) > 0 {
 		opts.Hooks = append(opts.Hooks, hooks.Hook{
 			Event:   hooks.BeforeToolSelection,

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func runCommand() *cobra.Command {
 		Short: "Run a command with its model calls going through the proxy",
 		Long: "Run a command with its model calls going through the proxy.\n\n" +
 			"The exit code is the command's; 2 for a bad flag or file; 3 after a call that\n" +
-			"the mock script could not answer.",
+			"the script or cassette could not answer, or a failed expectation.",
 		RunE: func(_ *cobra.Command, command []string) error { return run(&f, command) },
 	}
 	f.addTo(cmd, "a free loopback port", "proxy.log in the state folder")
@@ -55,7 +56,8 @@ func run(f *flags, command []string) error {
 		return err
 	}
 	defer listener.Close()
-	launch, err := agents.Prepare(command, agents.Target{URL: url, Upstreams: opts.Upstreams, Offline: opts.Mock != nil})
+	offline := (opts.Mock != nil || cfg.Replay != "") && !opts.ForwardMisses
+	launch, err := agents.Prepare(command, agents.Target{URL: url, Upstreams: opts.Upstreams, Offline: offline})
 	if err != nil {
 		return err
 	}
@@ -64,12 +66,28 @@ func run(f *flags, command []string) error {
 	opts.Upstreams = launch.Upstreams()
 	opts.Session = "run-" + strings.ToLower(rand.Text()[:12])
 	opts.Log = zerolog.New(log).With().Timestamp().Logger()
+	stuck := watchFailures(&opts)
 	proxy, err := intercept.New(opts)
 	if err != nil {
 		return err
 	}
 	tell(os.Stderr, append(cfg.Notes, launch.Notes...)...)
-	return supervise(proxy, listener, launch)
+	return supervise(proxy, listener, launch, stuck)
+}
+
+// maxMisses is how many misses an agent may meet before its run is ended. Most stop at the first.
+const maxMisses = 20
+
+// watchFailures returns a channel that is closed when an agent keeps asking in vain.
+func watchFailures(opts *intercept.Options) <-chan struct{} {
+	stuck := make(chan struct{})
+	var count atomic.Int64
+	opts.OnFailure = func(string) {
+		if count.Add(1) == maxMisses {
+			close(stuck)
+		}
+	}
+	return stuck
 }
 
 func openRunLog(path string) (log *statedir.Log, err error) {
@@ -85,14 +103,19 @@ func openRunLog(path string) (log *statedir.Log, err error) {
 }
 
 // supervise serves while the child runs, and prints nothing until it has ended.
-func supervise(proxy *intercept.Proxy, listener net.Listener, launch *agents.Launch) error {
+func supervise(proxy *intercept.Proxy, listener net.Listener, launch *agents.Launch, stuck <-chan struct{}) error {
 	served := start(proxy, listener)
-	code, err := runChild(launch.Args, launch.Env())
+	code, err := runChild(launch.Args, launch.Env(), stuck)
+	if code != 0 {
+		proxy.Fail()
+	}
 	stopErr := shutdown(proxy)
 
 	report := proxy.Report()
 	tell(os.Stderr, report.Warnings...)
-	tell(os.Stderr, report.Failures...)
+	for _, failure := range report.Failures {
+		tell(os.Stderr, strings.Split(failure, "\n")...) // a miss comes with a diff
+	}
 	if len(report.Failures) > 0 {
 		code = exitMiss
 	}

@@ -140,7 +140,7 @@ func (e *Editor) editChoice(ctx context.Context, choice int) error {
 func (e *Editor) input(h *hook, view *llm.Reply) func(*hooks.Input) {
 	return func(in *hooks.Input) {
 		if in.Reply = view; h.Raw {
-			in.RawReply = json.RawMessage(e.reply.HeldJSON())
+			in.RawReply = json.RawMessage(e.call.masked(e.reply.HeldJSON()))
 		}
 	}
 }

@@ -21,12 +21,32 @@ type Call struct {
 	req   *wire.Request
 	// input holds the fields that every hook of this call gets.
 	input  hooks.Input
+	mask   func(string) string
 	policy toolPolicy
 }
 
-// Begin starts a call. input says whose call it is.
-func (c *Chain) Begin(req *wire.Request, input hooks.Input) *Call {
-	return &Call{chain: c, req: req, input: input}
+// Begin starts a call. input says whose call it is. mask, if not nil, takes
+// credentials out of the raw JSON that hooks get.
+func (c *Chain) Begin(req *wire.Request, input hooks.Input, mask func(string) string) *Call {
+	return &Call{chain: c, req: req, input: input, mask: mask}
+}
+
+func (c *Call) masked(text string) string {
+	if c.mask == nil {
+		return text
+	}
+	return c.mask(text)
+}
+
+// Scrub takes out of a text the credentials and what any redact hook matches.
+func (c *Call) Scrub(text string) string {
+	pieces := []string{c.masked(text)}
+	for _, h := range c.chain.hooks {
+		if r, ok := h.Handler.(hooks.Redact); ok {
+			pieces = rewriter(r)(pieces)
+		}
+	}
+	return pieces[0]
 }
 
 // Before fires BeforeModel and BeforeToolSelection, which edit the request. It
@@ -108,10 +128,9 @@ func (c *Call) fire(ctx context.Context, h *hook, after func(*hooks.Input)) (*ho
 		return h.Handler.Handle(ctx, nil)
 	}
 	in := c.input
-	in.Event, in.Time, in.Request = h.Event, time.Now(), c.req.View()
-	in.Request.Tools = withNested(c.req, in.Request.Tools)
+	in.Event, in.Time, in.Request = h.Event, time.Now(), View(c.req)
 	if h.Raw {
-		in.RawRequest = json.RawMessage(c.req.Root.Raw())
+		in.RawRequest = json.RawMessage(c.masked(c.req.Root.Raw()))
 	}
 	if after != nil {
 		after(&in)

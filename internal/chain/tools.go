@@ -58,6 +58,13 @@ func withNested(req *wire.Request, views []llm.Tool) []llm.Tool {
 // Tools returns the tools that a request offers, with those inside its script tools.
 func Tools(req *wire.Request) []llm.Tool { return withNested(req, req.ToolViews()) }
 
+// View returns a request as hooks see it.
+func View(req *wire.Request) *llm.Request {
+	view := req.View()
+	view.Tools = withNested(req, view.Tools)
+	return view
+}
+
 // noteOmitted denies the tools that a hook's list leaves out, and returns those
 // of the list that are declared in their own right.
 func (c *Call) noteOmitted(list []llm.Tool) []llm.Tool {

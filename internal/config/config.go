@@ -20,26 +20,36 @@ import (
 type Config struct {
 	Listen string
 	// Upstreams maps a name to a base URL. The empty name takes all calls.
-	Upstreams             map[string]string
-	DenyTools, AllowTools []string
-	Mock, Log             string
-	IdleTimeout           time.Duration
-	Hooks                 []hooks.Hook
+	Upstreams              map[string]string
+	DenyTools, AllowTools  []string
+	Mock, Log              string
+	Record, Replay, OnMiss string
+	Masks                  []*regexp.Regexp
+	ReplayIgnore           []string
+	ReplayPace             bool
+	IdleTimeout            time.Duration
+	Hooks                  []hooks.Hook
 	// Notes tell the user of what was read but has no effect.
 	Notes []string
 }
 
 // file has a key for each flag.
 type file struct {
-	Listen      address        `key:"listen"`
-	Upstreams   upstreams      `key:"upstream,upstreams"`
-	DenyTools   toolNames      `key:"denyTool,denyTools"`
-	AllowTools  toolNames      `key:"allowTool,allowTools"`
-	Mock        path           `key:"mock"`
-	Log         path           `key:"log"`
-	IdleTimeout time.Duration  `key:"idleTimeout"`
-	Hooks       events         `key:"hooks"`
-	Schema      *userfile.Node `key:"$schema"` // for editors
+	Listen       address          `key:"listen"`
+	Upstreams    upstreams        `key:"upstream,upstreams"`
+	DenyTools    toolNames        `key:"denyTool,denyTools"`
+	AllowTools   toolNames        `key:"allowTool,allowTools"`
+	Mock         path             `key:"mock"`
+	Record       path             `key:"record"`
+	Replay       path             `key:"replay"`
+	OnMiss       onMiss           `key:"onMiss"`
+	Masks        []*regexp.Regexp `key:"mask,masks"`
+	ReplayIgnore []string         `key:"replayIgnore"`
+	ReplayPace   *bool            `key:"replayPace"`
+	Log          path             `key:"log"`
+	IdleTimeout  time.Duration    `key:"idleTimeout"`
+	Hooks        events           `key:"hooks"`
+	Schema       *userfile.Node   `key:"$schema"` // for editors
 }
 
 // Load reads files in order. Later ones add to lists and override other values.
@@ -65,6 +75,12 @@ func Load(paths ...string) (Config, error) {
 func (c *Config) add(f file) {
 	c.Listen = cmp.Or(string(f.Listen), c.Listen)
 	c.Mock = cmp.Or(string(f.Mock), c.Mock)
+	c.Record = cmp.Or(string(f.Record), c.Record)
+	c.Replay = cmp.Or(string(f.Replay), c.Replay)
+	c.OnMiss = cmp.Or(string(f.OnMiss), c.OnMiss)
+	c.Masks = append(c.Masks, f.Masks...)
+	c.ReplayIgnore = append(c.ReplayIgnore, f.ReplayIgnore...)
+	c.ReplayPace = *cmp.Or(f.ReplayPace, &c.ReplayPace)
 	c.Log = cmp.Or(string(f.Log), c.Log)
 	c.IdleTimeout = cmp.Or(f.IdleTimeout, c.IdleTimeout)
 	maps.Copy(c.Upstreams, f.Upstreams)
@@ -92,6 +108,17 @@ func (t *toolNames) DecodeNode(n *userfile.Node) error {
 		*t = append(*t, name)
 	}
 	return nil
+}
+
+type onMiss string
+
+func (o *onMiss) DecodeNode(n *userfile.Node) error {
+	choices := []string{"fail", "forward"}
+	i, err := n.Choose("onMiss", choices...)
+	if err == nil {
+		*o = onMiss(choices[i])
+	}
+	return err
 }
 
 type address string

@@ -224,3 +224,6 @@ func (n *Node) appendPieces(out []string) []string {
 	}
 	return append(out, n.raw[len(n.raw)-1:], n.trail)
 }
+
+// Member returns n as it is written in its object, with its key.
+func (n *Node) Member() string { return n.lead + n.Raw() }

@@ -35,6 +35,9 @@ type requestDialect interface {
 	Force(req *Request) error
 	// Repair makes a request valid again after messages or tools were removed or added.
 	Repair(req *Request)
+	// Admit makes turns that the proxy made up acceptable to the provider, or says
+	// why they cannot be. It leaves any other request as it is.
+	Admit(req *Request) error
 }
 
 type replyDialect interface {

@@ -23,6 +23,8 @@ type Reply struct {
 	Usage  llm.Usage
 	// Failed is set when the provider ended the stream with an error.
 	Failed bool
+	// Ended is set by the event after which clients stop reading, in an API that has one.
+	Ended bool
 	// Items counts the indexed content items that have started, of any type.
 	Items int
 	// Counter is the key of a number that rises by one with each event, if there is one.

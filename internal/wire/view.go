@@ -66,6 +66,9 @@ func (t Tool) View() llm.Tool {
 func (r *Request) Conversation() []conv.Part {
 	parts := make([]conv.Part, 0, len(r.Parts))
 	for _, p := range r.Parts {
+		if p.Kind == conv.Media && RoleKind(p.Entry.Get("role").Str()) == conv.Model || p.Kind == conv.Media && p.Block == p.Entry {
+			continue // what a server-side tool did is the model's own business
+		}
 		if text := p.Text(); text != "" || p.ID != "" {
 			parts = append(parts, conv.Part{Kind: p.Kind, Text: text, ID: p.ID, Name: p.Name})
 		}

@@ -51,7 +51,7 @@ func (Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 		r.Finish = wire.FinishOf(data.Get("delta", "stop_reason").Str(), finishes)
 		scanUsage(r, data.Get("usage"))
 	case "message_stop":
-		r.Finish = cmp.Or(r.Finish, llm.FinishStop)
+		r.Finish, r.Ended = cmp.Or(r.Finish, llm.FinishStop), true
 	case "error":
 		r.Failed = true
 	}

@@ -210,4 +210,7 @@ func repairSystemMessages(history *wire.Node) {
 	history.SetChildren(entries)
 }
 
+// Admit has nothing to do: a turn with no thinking is valid history.
+func (Dialect) Admit(*wire.Request) error { return nil }
+
 var _ wire.Dialect = Dialect{}

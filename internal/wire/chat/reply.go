@@ -20,7 +20,7 @@ const done = "[DONE]"
 
 func (d Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 	if strings.HasPrefix(ev.Data, done) {
-		r.Finish = cmp.Or(r.Finish, llm.FinishStop)
+		r.Finish, r.Ended = cmp.Or(r.Finish, llm.FinishStop), true
 		for _, choice := range r.Choices() {
 			r.Open(wire.Key{Choice: choice}).Note(ev, wire.Stop, nil)
 		}

@@ -119,4 +119,14 @@ func (d Dialect) Repair(req *wire.Request) {
 	}
 }
 
+// Admit gives made-up calls the reasoning that DeepSeek demands of every turn with calls.
+func (Dialect) Admit(req *wire.Request) error {
+	for _, p := range req.Parts {
+		if p.Kind == conv.ToolCall && strings.HasPrefix(p.ID, "call_"+wire.MadeID) && strings.Contains(req.Model, "deepseek") {
+			p.Entry.Ensure("reasoning_content", `""`)
+		}
+	}
+	return nil
+}
+
 var _ wire.Dialect = Dialect{}

@@ -196,4 +196,7 @@ func (Dialect) Repair(req *wire.Request) {
 	}
 }
 
+// Admit has nothing to do: a made-up call already has the placeholder signature.
+func (Dialect) Admit(*wire.Request) error { return nil }
+
 var _ wire.Dialect = Dialect{}

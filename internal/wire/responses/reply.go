@@ -59,6 +59,7 @@ func (d Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 		r.At(call).Note(ev, wire.Owner, data)
 	case "completed", "incomplete", "done":
 		d.scanResponse(r, ev, data.Get("response"))
+		r.Ended = true
 	case "failed", "error":
 		d.scanResponse(r, ev, data.Get("response"))
 		r.Failed = true

@@ -3,6 +3,7 @@ package responses
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -156,6 +157,22 @@ func (d Dialect) Repair(req *wire.Request) {
 		}
 	}
 	d.RepairChoice(req, req.Body.Get("tool_choice"), toolName)
+}
+
+// Admit takes the ids off made-up items, which the server would look up and not find.
+func (Dialect) Admit(req *wire.Request) error {
+	made := func(id *wire.Node) bool { return strings.Contains(id.Str(), "_"+wire.MadeID) }
+	unknown := made(req.Body.Get("previous_response_id"))
+	for _, item := range req.History.Items() {
+		if id := item.Get("id"); made(id) {
+			unknown = unknown || item.Get("type").Str() == "item_reference"
+			id.Remove()
+		}
+	}
+	if unknown {
+		return errors.New("the request refers by id to a mocked reply, which the provider never saw; send the whole history, with store set to false")
+	}
+	return nil
 }
 
 var _ wire.Dialect = Dialect{}
