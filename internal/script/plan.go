@@ -93,9 +93,10 @@ func (s *step) answer(r *request, seed int64) (conv.Answer, error) {
 	if err != nil {
 		return a, err
 	}
-	if !s.due(r.try, r, seed, -1) {
+	if !s.due(r.turn.stepTries, r, seed, -1) {
 		a.Error, a.CutAfter = nil, nil
 	}
+	r.turn.stepTries++
 	return r.bound(a, s.pos, s.Times != nil || a.Error == nil && a.CutAfter == nil, "times")
 }
 

@@ -98,6 +98,7 @@ func TestExpect(t *testing.T) {
 }
 
 func TestNothingLoops(t *testing.T) {
+	want(t, parse(t, "rules: [{error: {}, times: 1}]\nsteps: [{text: a, cut_after: 1, times: 1}]"), ask("x"), "500", "cut", "a")
 	want(t, parse(t, "steps: [{text: a, error: {status: 429}, times: 2}]"), ask("x"), "429", "429", "a", "a")
 	for text, fault := range map[string]string{"steps: [{error: {}}]": "500", "rules: [{text: a, cut_after: 0}]": "cut"} {
 		want(t, parse(t, text), ask("x"), append(slices.Repeat([]string{fault}, maxFaults), "miss: s:1: this fault came*")...)

@@ -19,8 +19,7 @@ type request struct {
 
 	session *session
 	task    *task
-	// try counts the session's earlier calls for this same turn.
-	try int
+	turn    *turn
 }
 
 func newRequest(call *conv.Call) *request {

@@ -87,7 +87,9 @@ func (s *Script) Answer(call *conv.Call) (conv.Answer, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r.enter(s.sessions.get(call.Session))
-	return s.source.answer(r)
+	a, err := s.source.answer(r)
+	r.turn.tries++
+	return a, err
 }
 
 // Reset forgets what a session has used.

@@ -20,9 +20,12 @@ const (
 type session struct {
 	// used counts the answers of each rule, fixture sequence or queue.
 	used  map[any]int
-	tries recent[digest, int]
+	turns recent[digest, turn]
 	tasks recent[digest, task]
 }
+
+// turn counts the earlier tries at one turn: all, and those that no rule took.
+type turn struct{ tries, stepTries int }
 
 // task is the work of an agent, or a subagent, on one prompt.
 type task struct {
@@ -32,12 +35,10 @@ type task struct {
 
 func (r *request) enter(s *session) {
 	if s.used == nil {
-		s.used, s.tries.limit, s.tasks.limit = map[any]int{}, maxTurns, maxTurns
+		s.used, s.turns.limit, s.tasks.limit = map[any]int{}, maxTurns, maxTurns
 	}
 	key := hash(r.Kind, r.Thread, r.prompt)
-	tries := s.tries.get(hash(key, r.Step))
-	r.session, r.task, r.try = s, s.tasks.get(key), *tries
-	*tries++
+	r.session, r.task, r.turn = s, s.tasks.get(key), s.turns.get(hash(key, r.Step))
 	if len(r.results) == 0 {
 		r.task.rounds = 0
 	}
@@ -50,7 +51,7 @@ func (r *request) roll(seed int64, index int) float64 {
 	if r.Kind == conv.Side {
 		prompt = ""
 	}
-	sum := hash(seed, index, r.Kind, prompt, r.Step, r.try)
+	sum := hash(seed, index, r.Kind, prompt, r.Step, r.turn.tries)
 	return float64(binary.BigEndian.Uint64(sum[:])>>11) / (1 << 53)
 }
 
