@@ -80,6 +80,7 @@ type user struct {
 	agent
 	t             *testing.T
 	home, project string
+	prompt        string
 }
 
 func forEachAgent(t *testing.T, test func(*testing.T, *user)) {
@@ -95,7 +96,7 @@ func newUser(t *testing.T, name string) *user {
 	}
 	requireLoopbackOnly(t)
 	t.Parallel()
-	u := &user{agent: agents[name], t: t, home: t.TempDir(), project: t.TempDir()}
+	u := &user{agent: agents[name], t: t, home: t.TempDir(), project: t.TempDir(), prompt: "Write hi to out.txt"}
 	u.env = append(slices.Clone(u.env),
 		"HOME="+u.home, "TMPDIR="+t.TempDir(), "PATH="+agentsDir+":/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8")
 	for name, content := range u.files {
@@ -155,7 +156,7 @@ func (u *user) run(flags ...string) result {
 	u.t.Helper()
 	ctx, cancel := context.WithTimeout(u.t.Context(), runLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, proxyPath, slices.Concat([]string{"run"}, flags, []string{"--"}, u.command, []string{"Write hi to out.txt"})...)
+	cmd := exec.CommandContext(ctx, proxyPath, slices.Concat([]string{"run"}, flags, []string{"--"}, u.command, []string{u.prompt})...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, u.env, 10*time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	out, err := cmd.CombinedOutput()

@@ -12,12 +12,13 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// stub is a provider that shares no code with the proxy. Its first turn calls the
-// shell, offered or not, and every later turn is text.
+// stub is a provider that shares no code with the proxy. Its first turns call the
+// shell, offered or not, once for each command, and every later turn is text.
 type stub struct {
-	url   string
-	mu    sync.Mutex
-	turns []turn
+	url      string
+	commands []string
+	mu       sync.Mutex
+	turns    []turn
 }
 
 // turn is a request for a model turn, as the stub got it.
@@ -70,8 +71,14 @@ func geminiEvents(part string) []string {
 const routerReply = `{"candidates":[{"content":{"role":"model","parts":[` +
 	`{"text":"{\"complexity_reasoning\":\"easy\",\"complexity_score\":1}"}]},"finishReason":"STOP"}]}`
 
-func newStub(t *testing.T) *stub {
-	s := &stub{}
+// stubCommand is the command in stubStreams, and the only one of a stub that is given none.
+const stubCommand = "echo hi > out.txt"
+
+func newStub(t *testing.T, commands ...string) *stub {
+	if len(commands) == 0 {
+		commands = []string{stubCommand}
+	}
+	s := &stub{commands: commands}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	s.url = server.URL
@@ -90,8 +97,9 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		events := streams.text
-		if s.record(turn{r.URL.Path, string(body), r.Header}) == 1 {
-			events = streams.shell
+		if n := s.record(turn{r.URL.Path, string(body), r.Header}); n <= len(s.commands) {
+			fill := strings.NewReplacer(stubCommand, s.commands[n-1], `_1"`, fmt.Sprintf(`_%d"`, n))
+			events = strings.Split(fill.Replace(strings.Join(streams.shell, "\n")), "\n")
 		}
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range events {

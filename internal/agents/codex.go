@@ -30,6 +30,7 @@ var codex = agent{
 		NewMask(`<(shell|timezone)>[^<]*`, "<$1>"),
 		NewMask(`(chunk_id\\?":\\?"|Chunk ID: )\w+`, "$1<id>"),
 		NewMask(`(session_id\\?":|session ID )\d+`, "$1<id>"),
+		NewMask(`(original_token_count\\?":|Original token count: )\d+`, "$1<n>"), // follows the length of paths
 	},
 }
 

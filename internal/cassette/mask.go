@@ -14,7 +14,7 @@ import (
 const (
 	weekday = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?`
 	month   = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}`
-	clock   = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| [A-Z]{3,4}\b)?`
+	clock   = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d(?::?\d\d)?| [A-Z]{3,4}\b)?`
 )
 
 // genericMasks apply to every client, a line at a time, and never to the user's own words.
@@ -125,7 +125,8 @@ func (m *masker) userMasks(text string) string {
 
 func maskVolatile(agent, text string) string {
 	text = applyMasks(agents.Volatile(agent), text)
-	lines := strings.Split(text, "\n")
+	// A command's output may come inside JSON, with its line ends escaped.
+	lines := strings.Split(strings.ReplaceAll(text, `\n`, "\n"), "\n")
 	for i, line := range lines {
 		if strings.ContainsAny(line, "/0123456789") { // most lines are prose, and the patterns are slow
 			lines[i] = applyMasks(genericMasks, line)

@@ -1,0 +1,76 @@
+package cassette
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/llm"
+)
+
+// Script returns a cassette's replies as a mock script in YAML, with notes on what it leaves out.
+func Script(path string) (script string, notes []string, err error) {
+	t := newTape()
+	_, note, err := t.load(path)
+	if err != nil {
+		return "", nil, err
+	}
+	if note != "" {
+		notes = append(notes, note)
+	}
+	if len(t.recordings) == 0 {
+		return "", nil, fmt.Errorf("%s holds no calls: make a cassette with --record", path)
+	}
+	sections := map[conv.CallKind][]string{}
+	for _, r := range t.recordings {
+		fields := scriptFields(r)
+		switch {
+		case r.Kind == conv.Side:
+			when := fmt.Sprintf("when: {kind: side, model: %s}", encode("^"+regexp.QuoteMeta(r.Model)+"$"))
+			fields = append([]string{when, "times: 1"}, fields...)
+		case r.Step != len(sections[r.Kind]):
+			notes = append(notes, fmt.Sprintf("%s:%d: left out, because a script follows one conversation from its start", path, r.number))
+			continue
+		}
+		sections[r.Kind] = append(sections[r.Kind], "  - "+strings.Join(fields, "\n    ")+"\n")
+	}
+	for _, s := range []struct {
+		key  string
+		kind conv.CallKind
+	}{{"steps", conv.Main}, {"subagent", conv.Subagent}, {"rules", conv.Side}} {
+		if entries := sections[s.kind]; len(entries) > 0 {
+			script += s.key + ":\n" + strings.Join(entries, "")
+		}
+	}
+	return script, notes, nil
+}
+
+// scriptFields returns the lines of one answer. Values are JSON, which is also YAML.
+func scriptFields(r *recording) []string {
+	if r.Error != nil {
+		return []string{"error: " + encode(r.Error)}
+	}
+	var fields []string
+	if r.Reply.Text != "" || len(r.Reply.ToolCalls) == 0 {
+		fields = append(fields, "text: "+encode(r.Reply.Text))
+	}
+	if len(r.Reply.ToolCalls) > 0 {
+		fields = append(fields, "tool_calls:")
+	}
+	for _, c := range r.Reply.ToolCalls {
+		fields = append(fields, "  - name: "+encode(c.Name))
+		if c.Namespace != "" {
+			fields = append(fields, "    namespace: "+encode(c.Namespace))
+		}
+		fields = append(fields, "    args: "+string(cmp.Or(c.Args, "{}")))
+	}
+	if finish := r.Reply.Finish; finish != "" && finish != llm.FinishStop {
+		fields = append(fields, "finish: "+encode(finish))
+	}
+	if r.Reply.Usage != (usage{}) {
+		fields = append(fields, "usage: "+encode(r.Reply.Usage))
+	}
+	return fields
+}
