@@ -34,7 +34,7 @@ var claudeCode = agent{
 		NewMask(`<system-reminder>\nAs you answer.*\s*(Claude Code attached.*\s*)?</system-reminder>`, ""), // empty after the two above
 		NewMask(`(Is a git repository|Platform|Shell): .*`, "$1: <any>"),
 		NewMask(`(\.claude/projects|/claude-\d+)/[^/\s]+`, "$1/<project>"),
-		NewMask(`subagent_tokens: \d+`, "subagent_tokens: <n>"),
+		NewMask(`(subagent_tokens(?:: |>))\d+`, "$1<n>"),
 	},
 }
 

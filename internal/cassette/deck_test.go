@@ -107,6 +107,7 @@ func TestMasksSpareThePrompt(t *testing.T) {
 		"Fri Dec 25 08:15:33 UTC 2026":            "Thu Jan  4 18:15:33 CEST 2027",
 		"Friday, December 25, 2026":               "Monday, May 3, 2027",
 		`{"out":"a\nFri Dec 25 2026"}`:            `{"out":"a\nMon Dec 28 2026"}`,
+		"<duration_ms>163</duration_ms>":          "<duration_ms>9</duration_ms>",
 		"ok in 0.31s":                             "ok in 12ms",
 		"PID: 12":                                 "PID: 3456",
 		"/tmp/tmp.aBc/f":                          "/var/folders/ab/cd/T/x123/f",

@@ -27,7 +27,7 @@ var genericMasks = []agents.Mask{
 	agents.NewMask(`\b`+weekday+`(?:`+month+` +\d\d?|\d\d? `+month+`)(?:,? \d{4}\b(?:,? `+clock+`)?| +`+clock+`(?: \d{4}\b)?)`, "<date>"),
 	agents.NewMask(`\b\d\d:\d\d:\d\d(?:\.\d+)?\b`, "<time>"),
 	agents.NewMask(`\b(?:\d+m)?\d+(?:\.\d+)?(?:e-\d+)? ?(?:[mnuµ]?s|secs?|(?:milli)?seconds?)\b`, "<duration>"),
-	agents.NewMask(`(?i)((?:duration|elapsed|wall_time)\w*\\?"?[:=] ?)\d[\d.]*(?:e-?\d+)?`, "$1<duration>"),
+	agents.NewMask(`(?i)((?:duration|elapsed|wall_time)\w*\\?"?[:=>] ?)\d[\d.]*(?:e-?\d+)?`, "$1<duration>"),
 	agents.NewMask(`(?i)\b((?:pid|ppid|pgid|process id)s?\\?"?[:= ]+)\d+`, "$1<pid>"),
 	agents.NewMask(`(?i)\b(OS version: ).*`, "$1<any>"),
 	agents.NewMask(`^[0-9a-f]{7} `, "<commit> "),
