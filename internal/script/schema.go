@@ -191,7 +191,8 @@ func (s schema) text() string {
 	return strings.Repeat(sideText, n/len(sideText)+1)[:n]
 }
 
-// number returns a value near zero that is within bounds and a multiple of unit, if that is not 0.
+// number returns a value that is within bounds and a multiple of unit, if that is not 0.
+// It prefers 1 to 0, as scores often start there without their schema saying so.
 func (s schema) number(unit float64) float64 {
 	if multiple, ok := s.bound("multipleOf"); ok && multiple > unit {
 		unit = multiple
@@ -224,7 +225,7 @@ func (s schema) number(unit float64) float64 {
 	if unit > 0 {
 		low, high = math.Ceil(low/unit)*unit, math.Floor(high/unit)*unit
 	}
-	return min(max(0, low), high)
+	return min(max(max(unit, 1), low), high)
 }
 
 func (s schema) bound(key string) (float64, bool) {

@@ -70,7 +70,7 @@ func TestBadScripts(t *testing.T) {
 
 func TestSideCallsFitTheirSchema(t *testing.T) {
 	for _, c := range [][2]string{
-		{`{"type":"OBJECT","properties":{"why":{"type":"STRING"},"score":{"type":"INTEGER","minimum":1}}}`, `{"score":1,"why":"mock"}`},
+		{`{"type":"OBJECT","properties":{"why":{"type":"STRING"},"score":{"type":"INTEGER"}}}`, `{"score":1,"why":"mock"}`},
 		{`{"properties":{"a":{"$ref":"#/$defs/e"},"b":{"const":9007199254740993},"c":{}},"required":["a","b"],"$defs":{"e":{"enum":["x"]}}}`, `{"a":"x","b":9007199254740993}`},
 		{`{"properties":{"next":{"anyOf":[{"$ref":"#"},{"type":"null"}]}},"required":["next"]}`, `{"next":null}`},
 		{`{"allOf":[{"properties":{"a":{"type":"boolean"}},"required":["a"]},{"properties":{"b":{"type":"array"}},"required":["b"]}]}`, `{"a":false,"b":[]}`},
