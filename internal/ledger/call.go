@@ -1,0 +1,32 @@
+package ledger
+
+import (
+	"time"
+
+	"github.com/modelhook/modelhook/internal/conv"
+)
+
+// Call is one model call that has ended. It holds no prompt text and no credentials.
+type Call struct {
+	ID, Session, Agent, Cwd string
+	Kind                    conv.CallKind
+	// Provider is the upstream's name in price tables, such as "openai" or "openrouter".
+	Provider string
+	// Model is the one that was asked for. Each meter names the one that answered.
+	Model string
+	// Source is "model", "mock", "replay", "refused" or "uninspected". Only "model" is
+	// paid for; "mock" and "replay" count as saved.
+	Source string
+	Status int
+	Start  time.Time
+	// FirstToken and Duration count from Start.
+	FirstToken, Duration time.Duration
+	// Partial is set on a call that was cancelled or cut, whose usage may be short.
+	Partial bool
+	// Meters is empty if no usage was reported. For a reply from a model, that makes
+	// the cost unknown, not zero.
+	Meters []conv.Meter
+	// Called names the tools that the reply called.
+	Called []string
+	Shape  conv.Shape
+}
