@@ -1,8 +1,11 @@
 package intercept
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -82,16 +85,46 @@ func (c *call) prepared() (answer conv.Answer, err error) {
 }
 
 func (c *call) askModel(ctx context.Context) (*http.Response, error) {
+	c.source = sourceRefused
 	if c.req.Detached && c.hooks.Guarded() {
-		c.source = sourceRefused
 		return nil, chain.Refusal("a background reply is fetched later, where hooks cannot check it; send the call without background")
 	}
 	if err := c.req.Dialect.Admit(c.req); err != nil {
-		c.source = sourceRefused
 		return nil, chain.Refusal(err.Error())
 	}
+	if err := c.reserve(ctx); err != nil {
+		return nil, err
+	}
 	c.source, c.asked = sourceModel, time.Now()
-	return c.forward(ctx)
+	var undo func()
+	if asker, ok := c.req.Dialect.(wire.UsageAsker); ok && !c.proxy.opts.KeepStreamOptions {
+		undo = asker.AskUsage(c.req)
+	}
+	resp, err := c.forward(ctx)
+	if err == nil && undo != nil && rejectsUsageOption(resp) {
+		undo()
+		return c.forward(ctx)
+	}
+	return resp, err
+}
+
+// rejectsUsageOption reports whether an upstream balks at being asked for usage.
+// If so, the response is closed.
+func rejectsUsageOption(resp *http.Response) bool {
+	if resp.StatusCode != http.StatusBadRequest && resp.StatusCode != http.StatusUnprocessableEntity {
+		return false
+	}
+	buffered := bufio.NewReader(resp.Body)
+	start, _ := buffered.Peek(buffered.Size())
+	if bytes.Contains(start, []byte("stream_options")) || bytes.Contains(start, []byte("include_usage")) {
+		_ = resp.Body.Close()
+		return true
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{buffered, resp.Body}
+	return false
 }
 
 // record writes the upstream's answer to the cassette.
@@ -105,7 +138,7 @@ func (c *call) record() {
 		answer.Reply, answer.Model = *c.original.View(0), c.original.Model
 	case c.status == http.StatusBadRequest, c.status == http.StatusNotFound, c.status == http.StatusRequestEntityTooLarge, c.status == http.StatusUnprocessableEntity:
 		// An agent may answer these with another request, so its replay needs them too.
-		answer.Error = &conv.Error{Status: c.status, Message: wire.ErrorMessage(c.errorBody)}
+		answer.Error = &conv.Error{Status: c.status, Message: wire.ErrorMessage(c.unread)}
 	default:
 		return
 	}

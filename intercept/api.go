@@ -77,6 +77,7 @@ func (p *Proxy) addAPI() {
 	p.own.HandleFunc("GET /_/health", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	})
+	p.own.HandleFunc("GET /_/metrics", func(w http.ResponseWriter, r *http.Request) { p.metrics().ServeHTTP(w, r) })
 	p.own.HandleFunc("PUT /_/api/sessions/{session}/script", p.loadScript)
 	p.own.HandleFunc("GET /_/api/sessions/{session}/calls", func(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]any{"calls": p.Calls(r.PathValue("session"))})

@@ -15,6 +15,7 @@ import (
 	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/chain"
 	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/session"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
 )
@@ -40,10 +41,12 @@ type call struct {
 
 	mask func(string) string // takes the request's credentials out of a text; may be nil
 
-	source           source
-	asked, firstByte time.Time
-	status           int
-	errorBody        string // the start of an upstream's error
+	source                       source
+	stages                       []session.Stage
+	asked, firstByte, firstToken time.Time
+	// status is the one that the agent got, and upstreamStatus the one that the answer had.
+	status, upstreamStatus int
+	unread                 string // a reply that hooks do not see, such as an error
 	// reply is what the agent gets. original, kept only where it is needed, is the
 	// same before any hook's edits.
 	reply, original *wire.Reply
@@ -53,8 +56,9 @@ type call struct {
 
 // serve answers a model call.
 func (c *call) serve() {
-	err := c.pipeline(c.r.Context())
-	c.finish(err)
+	c.proxy.active.Add(1)
+	defer c.proxy.active.Add(-1)
+	c.finish(c.pipeline(c.r.Context()))
 }
 
 // pipeline is the life of every model call, in any dialect, real or mocked.
@@ -66,7 +70,9 @@ func (c *call) pipeline(ctx context.Context) error {
 	if err := c.proxy.retries.refusalFor(c); err != nil {
 		return err
 	}
-	c.hooks = c.proxy.hooks.Begin(c.req, c.hookInput(), c.mask)
+	c.noteStage("")
+	c.hooks = c.proxy.hooks.Begin(c.req, chain.Host{Input: c.hookInput(), Mask: c.mask,
+		SessionCost: c.sessionCost, ReplyCost: c.replyCost, Passed: c.noteStage})
 	mock, err := c.hooks.Before(ctx)
 	if err != nil {
 		return err

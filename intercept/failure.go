@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
-	"github.com/modelhook/modelhook/internal/journal"
-	"github.com/modelhook/modelhook/internal/wire"
 )
 
 // A failure is an error that the agent is told of in its API's own form.
@@ -69,29 +67,6 @@ func (c *call) finish(err error) {
 		}
 		panic(http.ErrAbortHandler) // so that the agent cannot take it for an end
 	}
-}
-
-// settle records the call. It comes before the agent has the reply's last bytes,
-// so that whatever the agent does next finds the call accounted for.
-func (c *call) settle(err error) {
-	if c.settled {
-		return
-	}
-	c.settled = true
-	c.record()
-	entry := journal.Call{ID: c.id, Session: cmp.Or(c.session, c.route.session), Agent: c.who.Agent, Kind: c.who.Kind, Step: c.step,
-		Endpoint: c.route.endpoint, Source: string(c.source), Status: c.status, Start: c.start}
-	if err != nil {
-		entry.Error = err.Error()
-	} else if c.reply != nil {
-		entry.Reply = c.reply.View(0)
-	}
-	var sent *wire.Node
-	if c.id != "" {
-		sent, entry.Endpoint = c.req.Root, c.req.Endpoint
-	}
-	c.proxy.journal.Add(entry, sent, c.mask)
-	c.proxy.report.called(c, err)
 }
 
 func (c *call) noteError(f *failure) {

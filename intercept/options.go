@@ -25,6 +25,15 @@ type Options struct {
 	// ForwardMisses sends upstream the calls that Mock and Cassette have no answer
 	// for. Otherwise those are refused, and nothing leaves the machine.
 	ForwardMisses bool
+	// Ledger is where calls and their cost are stored: "default" for the user's own
+	// file, a path, or a postgres:// URL. If it is empty they are kept in memory only.
+	Ledger string
+	// Prices names price files, which beat the built-in table.
+	Prices []string
+	Budget Budget
+	// KeepStreamOptions stops the proxy from asking Chat Completions streams for
+	// their usage. Those that do not ask for it themselves then have no known cost.
+	KeepStreamOptions bool
 	// OnFailure, if set, is called with each of the [Report]'s failures as it happens.
 	OnFailure func(message string)
 	// Session, if set, is the session of every call that does not name its own by
@@ -47,4 +56,18 @@ type Cassette struct {
 	Ignore []string
 	// Pace replays each call as slowly as it was recorded.
 	Pace bool
+}
+
+// Budget caps what real model calls may use. Calls past it are refused.
+type Budget struct {
+	Session, Day Limit
+	// WarnAt is the percentage of a cap at which to warn, if it is not zero.
+	WarnAt int
+}
+
+// Limit is a set of caps. A zero field sets none.
+type Limit struct {
+	// USD is a decimal, such as "2.50". "0" refuses every call.
+	USD           string
+	Tokens, Calls int64
 }

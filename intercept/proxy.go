@@ -10,29 +10,40 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/cassette"
 	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/cost"
 	"github.com/modelhook/modelhook/internal/journal"
+	"github.com/modelhook/modelhook/internal/ledger"
+	"github.com/modelhook/modelhook/internal/metrics"
 	"github.com/modelhook/modelhook/internal/script"
+	"github.com/modelhook/modelhook/internal/session"
 )
 
 // Proxy is an [http.Handler] that stands between agents and their providers.
 type Proxy struct {
-	opts      Options
-	upstreams upstreams
-	hooks     *chain.Chain
-	transport *http.Transport
-	server    *http.Server
-	own       *http.ServeMux // the routes under /_/
-	report    reporter
-	deck      *cassette.Deck
-	scripts   sessionScripts
-	journal   journal.Journal
-	abandoned atomic.Bool
-	retries   retries
+	opts       Options
+	upstreams  upstreams
+	hooks      *chain.Chain
+	transport  *http.Transport
+	server     *http.Server
+	own        *http.ServeMux // the routes under /_/
+	report     reporter
+	deck       *cassette.Deck
+	prices     *cost.Table
+	ledger     *ledger.Ledger
+	budget     ledger.Budget
+	metrics    func() *metrics.Metrics
+	cacheWatch session.CacheWatch
+	scripts    sessionScripts
+	journal    journal.Journal
+	active     atomic.Int64 // model calls under way
+	abandoned  atomic.Bool
+	retries    retries
 }
 
 // New returns a proxy. Call [Proxy.Shutdown] when done with it.
@@ -43,6 +54,10 @@ func New(opts Options) (*Proxy, error) {
 	if p.upstreams, err = parseUpstreams(opts.Upstreams); err != nil {
 		return nil, err
 	}
+	if err = p.openLedger(); err != nil {
+		return nil, err
+	}
+	p.metrics = sync.OnceValue(func() *metrics.Metrics { return metrics.New(p.prices) })
 	if p.deck, err = cassette.Open(cassette.Options(opts.Cassette)); err != nil {
 		return nil, err
 	}
@@ -79,12 +94,18 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	if err != nil {
 		err = errors.Join(err, p.server.Close())
 	}
+	// Calls that were cut short still have their cost to record.
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	for p.active.Load() > 0 && pause(last, time.Millisecond) == nil {
+		continue
+	}
 	p.transport.CloseIdleConnections()
 	note, closeErr := p.deck.Close(err == nil && !p.abandoned.Load() && len(p.Report().Failures) == 0)
 	if note != "" {
 		p.report.warn(note)
 	}
-	return errors.Join(err, closeErr, p.hooks.Close(ctx))
+	return errors.Join(err, closeErr, p.hooks.Close(ctx), p.ledger.Close(last))
 }
 
 // Fail says that the run failed for a reason that the proxy cannot see, so that

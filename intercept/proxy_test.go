@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +18,17 @@ import (
 	"github.com/modelhook/modelhook/llm"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
+func TestMain(m *testing.M) {
+	// The user's own prices must not count.
+	home, err := os.MkdirTemp("", "modelhook")
+	if err != nil || os.Setenv("MODELHOOK_HOME", home) != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent(), goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(home)
+		os.Exit(code)
+	}))
+}
 
 func TestBytesPassUnchanged(t *testing.T) {
 	eachSample(t, func(t *testing.T, s sample) {

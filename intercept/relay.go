@@ -18,7 +18,7 @@ import (
 
 // relay gives the agent the reply, by way of the AfterModel hooks.
 func (c *call) relay(ctx context.Context, resp *http.Response) error {
-	c.status, c.firstByte = resp.StatusCode, time.Now()
+	c.status, c.upstreamStatus, c.firstByte = resp.StatusCode, resp.StatusCode, time.Now()
 	if resp.StatusCode/100 != 2 || c.req.Endpoint.Purpose != wire.Generate {
 		return c.relayUnread(resp)
 	}
@@ -50,11 +50,14 @@ func (c *call) relayUnread(resp *http.Response) error {
 	c.copyHeader(resp)
 	c.w.WriteHeader(resp.StatusCode)
 	c.out = c.newStreamWriter(false)
-	const mostErrors = 64 << 10
-	start, err := readAll(io.LimitReader(resp.Body, mostErrors), -1, mostErrors)
+	start, err := readAll(io.LimitReader(resp.Body, wire.MaxReply), -1, wire.MaxReply)
 	if plain, err := decode(resp.Header, strings.NewReader(start)); err == nil {
-		c.errorBody, _ = readAll(plain, -1, wire.MaxReply)
+		c.unread, _ = readAll(plain, -1, wire.MaxReply)
 		_ = plain.Close()
+	}
+	if c.req.Endpoint.Purpose == wire.Compact && resp.StatusCode == http.StatusOK {
+		c.reply = wire.NewReply(c.req, false)
+		_ = c.reply.Scan(&wire.Event{Data: c.unread}) // only for its usage
 	}
 	if c.out.writeString(start); err == nil {
 		c.settle(nil)
@@ -71,7 +74,11 @@ func (c *call) push(ctx context.Context, editor *chain.Editor, ready []*wire.Eve
 	if c.original != c.reply {
 		_ = c.original.Scan(&wire.Event{Name: ev.Name, Data: ev.Data}) // the editor reports what is wrong with it
 	}
-	return editor.Push(ctx, ready, ev)
+	ready, err := editor.Push(ctx, ready, ev)
+	if c.firstToken.IsZero() && ev.Data != "" && !ev.Idle {
+		c.firstToken = time.Now()
+	}
+	return ready, err
 }
 
 func (c *call) copyHeader(resp *http.Response) {

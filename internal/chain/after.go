@@ -55,6 +55,9 @@ func (e *Editor) Push(ctx context.Context, out []*wire.Event, ev *wire.Event) ([
 	if err := e.reply.Scan(ev); err != nil && e.call.Guarded() {
 		return out, Refusal(fmt.Sprintf("the upstream's reply cannot be checked: %v", err))
 	}
+	if ev.Dropped() {
+		return out, nil
+	}
 	if ev.Idle || e.reply.Failed && len(ev.Pieces) == 0 {
 		return append(out, ev), nil
 	}
@@ -139,7 +142,7 @@ func (e *Editor) editChoice(ctx context.Context, choice int) error {
 
 func (e *Editor) input(h *hook, view *llm.Reply) func(*hooks.Input) {
 	return func(in *hooks.Input) {
-		if in.Reply = view; h.Raw {
+		if in.Reply, in.CostUSD = view, e.call.host.ReplyCost(); h.Raw {
 			in.RawReply = json.RawMessage(e.call.masked(e.reply.HeldJSON()))
 		}
 	}

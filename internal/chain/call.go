@@ -17,25 +17,34 @@ import (
 
 // Call is one model call on its way through the hooks.
 type Call struct {
-	chain *Chain
-	req   *wire.Request
-	// input holds the fields that every hook of this call gets.
-	input  hooks.Input
-	mask   func(string) string
+	chain  *Chain
+	req    *wire.Request
+	host   Host
 	policy toolPolicy
 }
 
-// Begin starts a call. input says whose call it is. mask, if not nil, takes
-// credentials out of the raw JSON that hooks get.
-func (c *Chain) Begin(req *wire.Request, input hooks.Input, mask func(string) string) *Call {
-	return &Call{chain: c, req: req, input: input, mask: mask}
+// Host is what a call needs of the proxy.
+type Host struct {
+	// Input holds the fields that every hook of the call gets.
+	Input hooks.Input
+	// Mask, if not nil, takes credentials out of the raw JSON that hooks get.
+	Mask func(string) string
+	// SessionCost and ReplyCost are asked only when a hook is there to be told.
+	SessionCost, ReplyCost func() string
+	// Passed is told when a hook is done with the request.
+	Passed func(hook string)
+}
+
+// Begin starts a call.
+func (c *Chain) Begin(req *wire.Request, host Host) *Call {
+	return &Call{chain: c, req: req, host: host}
 }
 
 func (c *Call) masked(text string) string {
-	if c.mask == nil {
+	if c.host.Mask == nil {
 		return text
 	}
-	return c.mask(text)
+	return c.host.Mask(text)
 }
 
 // Scrub takes out of a text the credentials and what any redact hook matches.
@@ -61,6 +70,7 @@ func (c *Call) Before(ctx context.Context) (mock *llm.Reply, err error) {
 			if err != nil {
 				return nil, err
 			}
+			c.host.Passed(h.Name)
 			if event == hooks.BeforeModel && out.Reply != nil {
 				if mock = out.Reply; out.Deny {
 					break
@@ -68,7 +78,10 @@ func (c *Call) Before(ctx context.Context) (mock *llm.Reply, err error) {
 			}
 		}
 	}
-	c.filterTools(c.policy.allows)
+	if len(c.policy.allow) > 0 {
+		c.filterTools(c.policy.allows)
+		c.host.Passed("tool allow-list")
+	}
 	c.forceTools()
 	return mock, nil
 }
@@ -76,7 +89,7 @@ func (c *Call) Before(ctx context.Context) (mock *llm.Reply, err error) {
 func (c *Call) applies(h *hook, event hooks.Event) bool {
 	_, patch := h.Handler.(hooks.Patch)
 	return h.Event == event && (h.Matcher == nil || h.Matcher.MatchString(c.req.Model)) &&
-		(c.input.Call.Kind != string(conv.Side) || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate)
+		(c.host.Input.Call.Kind != string(conv.Side) || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate)
 }
 
 func (c *Call) before(ctx context.Context, h *hook) (*hooks.Output, error) {
@@ -127,8 +140,9 @@ func (c *Call) fire(ctx context.Context, h *hook, after func(*hooks.Input)) (*ho
 	case hooks.Tools, hooks.Patch: // they read no input, so none is built
 		return h.Handler.Handle(ctx, nil)
 	}
-	in := c.input
+	in := c.host.Input
 	in.Event, in.Time, in.Request = h.Event, time.Now(), View(c.req)
+	in.SessionCostUSD = c.host.SessionCost()
 	if h.Raw {
 		in.RawRequest = json.RawMessage(c.masked(c.req.Root.Raw()))
 	}

@@ -58,7 +58,7 @@ func (e *Editor) chunkFilter(h *hook) textFilter {
 		if text == "" {
 			return "", nil
 		}
-		out, err := e.call.fire(ctx, h, e.input(h, &llm.Reply{Text: text, Finish: e.reply.Finish, Usage: e.reply.Usage}))
+		out, err := e.call.fire(ctx, h, e.input(h, &llm.Reply{Text: text, Finish: e.reply.Finish, Usage: e.reply.Meter.Usage}))
 		if err != nil || out.Reply == nil {
 			return text, err
 		}

@@ -102,7 +102,7 @@ func (c *Call) filterTools(keep func(toolName) bool) {
 		return c.policy.denies(self) || !keep(self) && len(agents.Nested(t.View())) == 0
 	})
 	for _, p := range c.req.Parts {
-		if (p.Kind == conv.System || p.Kind == conv.User) && c.input.Agent != "" {
+		if (p.Kind == conv.System || p.Kind == conv.User) && c.host.Input.Agent != "" {
 			p.Value.SetStr(agents.WithoutDeferred(p.Value.Str(), func(name string) bool { return !keep(toolName{name: name}) }))
 		}
 	}
@@ -113,7 +113,7 @@ func (c *Call) forceTools() {
 		return
 	}
 	if len(c.req.Tools) == 0 {
-		if c.input.Call.Kind != string(conv.Side) {
+		if c.host.Input.Call.Kind != string(conv.Side) {
 			c.warnf("a hook forces a tool call, but the request offers no tool that is allowed")
 		}
 		return
@@ -130,6 +130,19 @@ func (c *Call) suspect(b *wire.Block) bool {
 }
 
 func isScript(b *wire.Block) bool { return agents.IsScriptTool(b.Name, b.FreeText) }
+
+// Called names the tools that a reply calls, with those that its scripts call.
+func Called(reply *wire.Reply) (names []string) {
+	for _, b := range reply.Select(0, true) {
+		if names = append(names, strings.Clone(b.Name)); isScript(b) {
+			calls, _ := agents.ScriptCalls(b.Content()) // one that cannot be read still counts as itself
+			for _, call := range calls {
+				names = append(names, call.Name)
+			}
+		}
+	}
+	return names
+}
 
 // objection returns why a call may not go to the agent, or "".
 func (c *Call) objection(b *wire.Block) string {

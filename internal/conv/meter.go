@@ -38,3 +38,15 @@ type ToolSize struct {
 	Name  string
 	Bytes int
 }
+
+// Prefix is a request as hashes, for telling whether the next one extends it.
+type Prefix struct {
+	Model, Tools uint64
+	Parts        []PartHash
+}
+
+// PartHash stands for one part. Message counts from 1, and is 0 for system text.
+type PartHash struct {
+	Hash    uint64
+	Message int
+}

@@ -22,6 +22,13 @@ type Dialect interface {
 	replyDialect
 }
 
+// UsageAsker is a [Dialect] whose replies report usage only when asked to.
+type UsageAsker interface {
+	// AskUsage edits a request to ask, and returns what undoes that. It returns nil
+	// if there is no need to.
+	AskUsage(req *Request) (undo func())
+}
+
 type requestDialect interface {
 	// Read fills in req from req.Root.
 	Read(req *Request)

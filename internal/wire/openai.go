@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/modelhook/modelhook/internal/jsontree"
@@ -68,8 +69,14 @@ func (OpenAI) RepairChoice(req *Request, allowed *Node, name func(*Node) string)
 	}
 }
 
-// ReadUsage reads usage whose keys begin with in and out, such as "prompt" and "completion".
-func (OpenAI) ReadUsage(usage *Node, in, out string) llm.Usage {
+// ReadUsage notes the usage in a response or chunk. Its keys begin with in and
+// out, such as "prompt" and "completion".
+func (OpenAI) ReadUsage(r *Reply, response *Node, in, out string) {
+	r.NoteTier(response.Get("service_tier"))
+	usage := response.Get("usage")
+	if usage.Get(in+"_tokens") == nil && usage.Get("cost") == nil {
+		return
+	}
 	details := usage.Get(in + "_tokens_details")
 	u := llm.Usage{
 		CacheRead:  max(details.Get("cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int()),
@@ -83,7 +90,9 @@ func (OpenAI) ReadUsage(usage *Node, in, out string) llm.Usage {
 	if u.Reasoning > 0 && usage.Get("total_tokens").Int() == prompt+u.Output+u.Reasoning {
 		u.Output += u.Reasoning
 	}
-	return u
+	r.Meter.Usage, r.Metered = u, true
+	r.Meter.CacheWrite12h = cmp.Or(details.Get("cache_write_tokens_details"), usage.Get("cache_write_tokens_details")).Get("ttl_12h_tokens").Int()
+	r.NoteCost(usage)
 }
 
 // WriteUsage is the inverse of ReadUsage.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/llm"
 )
 
@@ -20,7 +21,11 @@ type Reply struct {
 	Blocks    []*Block
 	// Finish is set once the provider has said why the reply ends.
 	Finish llm.Finish
-	Usage  llm.Usage
+	// Meter holds the provider's usage once Metered is set. Passes, if there are any,
+	// split it by model, and hold work that Meter leaves out.
+	Meter   conv.Meter
+	Passes  []conv.Meter
+	Metered bool
 	// Failed is set when the provider ended the stream with an error.
 	Failed bool
 	// Ended is set by the event after which clients stop reading, in an API that has one.
@@ -179,7 +184,7 @@ func (r *Reply) Choices() []int {
 // View returns one choice as hooks see it.
 func (r *Reply) View(choice int) *llm.Reply {
 	view := &llm.Reply{Text: strings.Join(contents(r.Select(choice, false)), ""),
-		ToolCalls: []llm.ToolCall{}, Finish: r.Finish, Usage: r.Usage}
+		ToolCalls: []llm.ToolCall{}, Finish: r.Finish, Usage: r.Meter.Usage}
 	for _, b := range r.Select(choice, true) {
 		view.ToolCalls = append(view.ToolCalls, b.ToolCall())
 	}

@@ -19,6 +19,8 @@ type Request struct {
 	Root     *Node
 	// Removed lists the tools that RemoveTools took out.
 	Removed []Tool
+	// HideUsage is set when the reply will report usage that the client did not ask for.
+	HideUsage bool
 	Layout
 }
 

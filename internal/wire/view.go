@@ -206,3 +206,6 @@ func (r *Request) settingsGroup() *Node {
 	}
 	return r.Body.Get(r.Settings.Group)
 }
+
+// MaxOutput returns the request's cap on output tokens, or 0.
+func (r *Request) MaxOutput() int64 { return max(r.settingsGroup().Get(r.Settings.MaxOutput).Int(), 0) }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/jsontree"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
@@ -90,16 +91,41 @@ func scanBlock(r *wire.Reply, ev *wire.Event, block, owner *wire.Node, index int
 
 // scanUsage lays counts over those already seen: a stream repeats them, and they are totals.
 func scanUsage(r *wire.Reply, usage *wire.Node) {
-	u := &r.Usage
-	for count, n := range map[*int64]*wire.Node{
-		&u.Input: usage.Get("input_tokens"), &u.Output: usage.Get("output_tokens"),
-		&u.CacheRead: usage.Get("cache_read_input_tokens"), &u.CacheWrite: usage.Get("cache_creation_input_tokens"),
-		&u.Reasoning: usage.Get("output_tokens_details", "thinking_tokens"),
-	} {
-		if n.IsNumber() {
+	if !usage.IsObject() {
+		return
+	}
+	r.Metered = true
+	readCounts(&r.Meter, usage)
+	r.NoteTier(usage.Get("service_tier"))
+	r.NoteCost(usage)
+	r.Meter.Fast = r.Meter.Fast || usage.Get("speed").Str() == "fast"
+	if geo := usage.Get("inference_geo").Str(); geo != "" && geo != "global" && geo != "not_available" {
+		r.Meter.Geo = geo
+	}
+	// The totals leave out compaction, advisors and declined attempts.
+	if passes := usage.Get("iterations").Children(); len(passes) > 0 {
+		r.Passes = make([]conv.Meter, len(passes))
+		for i, pass := range passes {
+			r.Passes[i].Model = pass.Get("model").Str()
+			readCounts(&r.Passes[i], pass)
+		}
+	}
+}
+
+func readCounts(m *conv.Meter, usage *wire.Node) {
+	read := func(count *int64, keys ...string) {
+		if n := usage.Get(keys...); n.IsNumber() {
 			*count = n.Int()
 		}
 	}
+	read(&m.Input, "input_tokens")
+	read(&m.CacheRead, "cache_read_input_tokens")
+	read(&m.CacheWrite, "cache_creation_input_tokens")
+	read(&m.CacheWrite1h, "cache_creation", "ephemeral_1h_input_tokens")
+	read(&m.Output, "output_tokens")
+	read(&m.Reasoning, "output_tokens_details", "thinking_tokens")
+	read(&m.Searches, "server_tool_use", "web_search_requests")
+	m.CacheWrite = max(m.CacheWrite, m.CacheWrite1h+usage.Get("cache_creation", "ephemeral_5m_input_tokens").Int())
 }
 
 func event(kind, fields string, args ...any) *wire.Event {

@@ -30,8 +30,9 @@ func (d Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 	r.Failed = r.Failed || chunk.Get("error").Present()
 	r.ID, r.Model = cmp.Or(r.ID, chunk.Get("id").Str()), cmp.Or(r.Model, chunk.Get("model").Str())
 	r.Created = cmp.Or(r.Created, chunk.Get("created").Int())
-	if usage := chunk.Get("usage"); usage.IsObject() {
-		r.Usage = d.ReadUsage(usage, "prompt", "completion")
+	d.ReadUsage(r, chunk, "prompt", "completion")
+	if r.Request.HideUsage && r.Stream && chunk.Get("usage").IsObject() && len(chunk.Get("choices").Children()) == 0 && !r.Failed {
+		ev.Drop()
 	}
 	for _, choice := range chunk.Get("choices").Children() {
 		scanChoice(r, ev, choice)

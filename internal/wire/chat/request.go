@@ -119,6 +119,24 @@ func (d Dialect) Repair(req *wire.Request) {
 	}
 }
 
+// AskUsage sets include_usage, without which a stream reports none.
+func (Dialect) AskUsage(req *wire.Request) (undo func()) {
+	options := req.Body.Get("stream_options")
+	if !req.Stream || options.Get("include_usage").Bool() || options.Present() && !options.IsObject() {
+		return nil
+	}
+	before := options.Raw()
+	req.HideUsage = true
+	req.Body.Ensure("stream_options", "{}").Put("include_usage", "true")
+	return func() {
+		if req.HideUsage = false; before == "" {
+			req.Drop("stream_options")
+		} else {
+			options.Set(before)
+		}
+	}
+}
+
 // Admit gives made-up calls the reasoning that DeepSeek demands of every turn with calls.
 func (Dialect) Admit(req *wire.Request) error {
 	for _, p := range req.Parts {

@@ -42,11 +42,14 @@ func (Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 	}
 	if usage := data.Get("usageMetadata"); usage.Get("promptTokenCount") != nil || usage.Get("totalTokenCount") != nil {
 		cached, thoughts := usage.Get("cachedContentTokenCount").Int(), usage.Get("thoughtsTokenCount").Int()
-		r.Usage = llm.Usage{Input: max(usage.Get("promptTokenCount").Int()-cached, 0) + usage.Get("toolUsePromptTokenCount").Int(),
+		r.NoteTier(cmp.Or(usage.Get("trafficType"), usage.Get("serviceTier"), r.Request.Body.Get("serviceTier")))
+		r.Metered = true
+		r.Meter.Usage = llm.Usage{Input: max(usage.Get("promptTokenCount").Int()-cached, 0) + usage.Get("toolUsePromptTokenCount").Int(),
 			CacheRead: cached, Output: usage.Get("candidatesTokenCount").Int() + thoughts, Reasoning: thoughts}
 	}
 	for _, candidate := range data.Get("candidates").Children() {
 		key, stop := wire.Key{Choice: int(candidate.Get("index").Int())}, false
+		r.Meter.Searches = max(r.Meter.Searches, int64(len(candidate.Get("groundingMetadata", "webSearchQueries").Children())))
 		for _, part := range candidate.Get("content", "parts").Items() {
 			if call := functionCall(part); call.Present() {
 				scanCall(r, ev, key.Choice, part, call)

@@ -73,10 +73,13 @@ func (d Dialect) Scan(r *wire.Reply, ev *wire.Event) {
 func (d Dialect) scanResponse(r *wire.Reply, ev *wire.Event, response *wire.Node) {
 	r.ID, r.Model = cmp.Or(response.Get("id").Str(), r.ID), cmp.Or(response.Get("model").Str(), r.Model)
 	r.Finish = wire.FinishOf(response.Get("incomplete_details", "reason").Str(), finishes)
-	if usage := response.Get("usage"); usage.IsObject() {
-		r.Usage = d.ReadUsage(usage, "input", "output")
-	}
+	d.ReadUsage(r, response, "input", "output")
+	searches := response.Get("tool_usage", "web_search", "num_requests")
+	r.Meter.Searches = searches.Int()
 	for i, item := range response.Get("output").Children() {
+		if searches == nil && item.Get("type").Str() == "web_search_call" && cmp.Or(item.Get("action", "type").Str(), "search") == "search" {
+			r.Meter.Searches++
+		}
 		scanItem(r, ev, item, item, i, true)
 	}
 }

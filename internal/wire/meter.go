@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"cmp"
+	"hash/maphash"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+)
+
+// Meters returns what the provider has reported so far, or nil if that is nothing.
+func (r *Reply) Meters() []conv.Meter {
+	if !r.Metered {
+		return nil
+	}
+	meters := []conv.Meter{r.Meter}
+	if len(r.Passes) > 0 && r.Meter.ReportedUSD == "" {
+		meters = slices.Clone(r.Passes)
+		meters[0].Searches = r.Meter.Searches
+	}
+	for i := range meters {
+		// The copies let go of the events that the strings were part of.
+		m := &meters[i]
+		m.Model = strings.Clone(cmp.Or(m.Model, r.Model, r.Request.Model))
+		m.Tier, m.Geo, m.Fast = strings.Clone(r.Meter.Tier), strings.Clone(r.Meter.Geo), r.Meter.Fast
+		m.ReportedUSD = strings.Clone(m.ReportedUSD)
+	}
+	return meters
+}
+
+// NoteTier records the service tier that a reply names, if it names one.
+func (r *Reply) NoteTier(n *Node) {
+	switch tier := strings.TrimPrefix(strings.ToLower(n.Str()), "on_demand_"); tier {
+	case "":
+	case "default", "standard", "auto", "on_demand", "unspecified", "traffic_type_unspecified":
+		r.Meter.Tier = ""
+	default:
+		r.Meter.Tier = tier
+	}
+}
+
+// NoteCost records the cost that some gateways put in usage. With the user's own
+// key behind the gateway, that is only the gateway's fee.
+func (r *Reply) NoteCost(usage *Node) {
+	if cost := cmp.Or(usage.Get("cost", "total_cost"), usage.Get("cost")); cost.IsNumber() && !usage.Get("is_byok").Bool() {
+		r.Meter.ReportedUSD = cost.Raw()
+	}
+}
+
+// Shape measures the request's parts.
+func (r *Request) Shape() conv.Shape {
+	shape := conv.Shape{Tools: make([]conv.ToolSize, len(r.Tools))}
+	for i, t := range r.Tools {
+		shape.Tools[i] = conv.ToolSize{Name: strings.Clone(t.Name), Bytes: len(t.Node.Raw())}
+	}
+	for _, p := range r.Parts {
+		// Media is billed by its dimensions, not by the length of its base64.
+		const aboutAnImage = 6000
+		switch size := len(p.Value.Raw()); p.Kind {
+		case conv.System:
+			shape.System += size
+		case conv.Result:
+			shape.Results += size
+		case conv.Media:
+			shape.History += min(size, aboutAnImage)
+		default:
+			shape.History += size
+		}
+	}
+	return shape
+}
+
+var seed = maphash.MakeSeed()
+
+// Prefix hashes the request in the order in which providers cache it. Cache
+// markers, which agents move along, are left out of the conversation's hashes.
+func (r *Request) Prefix() conv.Prefix {
+	var tools maphash.Hash
+	tools.SetSeed(seed)
+	for _, t := range r.Tools {
+		if !t.Node.Get("defer_loading").Bool() { // a deferred tool is not part of the prefix
+			tools.WriteString(t.Node.Raw())
+		}
+	}
+	prefix := conv.Prefix{Model: maphash.String(seed, r.Model), Tools: tools.Sum64(), Parts: make([]conv.PartHash, len(r.Parts))}
+	message, last := 0, (*Node)(nil)
+	for i, p := range r.Parts {
+		if p.Entry != last {
+			message, last = message+1, p.Entry
+		}
+		if prefix.Parts[i].Hash = maphash.String(seed, p.Value.Raw()); p.Kind == conv.Media {
+			prefix.Parts[i].Hash = maphash.String(seed, p.Value.Get("type").Raw())
+		}
+		if p.Kind != conv.System {
+			prefix.Parts[i].Message = message
+		}
+	}
+	return prefix
+}
