@@ -14,24 +14,34 @@ import (
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/intercept"
 	"github.com/modelhook/modelhook/internal/config"
+	"github.com/modelhook/modelhook/internal/cost"
 	"github.com/modelhook/modelhook/mocks"
 )
 
 // flags are those that run and serve share.
 type flags struct {
-	listen, mock, log                         string
-	upstreams, configs, denyTools, allowTools []string
-	record, replay, onMiss                    string
-	masks, replayIgnore                       []string
-	replayPace                                bool
-	idleTimeout                               time.Duration
+	ledgerFlags
+	budget                           string
+	noIncludeUsage                   bool
+	listen, mock, log                string
+	upstreams, denyTools, allowTools []string
+	record, replay, onMiss           string
+	masks, replayIgnore              []string
+	replayPace                       bool
+	idleTimeout                      time.Duration
 }
 
 func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set := cmd.Flags()
 	set.StringVar(&f.listen, "listen", "", "listen on `ADDR` (default: "+defaultListen+")")
 	set.StringArrayVar(&f.upstreams, "upstream", nil, "send calls to `[NAME=]URL`; without NAME, all of them (repeatable)")
-	set.StringArrayVar(&f.configs, "config", nil, "read hooks and settings from `FILE`, JSON or TOML (repeatable)")
+	f.ledgerFlags.addTo(cmd)
+	set.Func("budget", "refuse calls once a session has cost `USD`", func(usd string) error {
+		f.budget = usd
+		_, err := cost.ParseUSD(usd)
+		return err
+	})
+	set.BoolVar(&f.noIncludeUsage, "no-include-usage", false, "do not ask for usage on streams that omit it, which leaves their cost unknown")
 	set.StringArrayVar(&f.denyTools, "deny-tool", nil, "remove tools that match `PATTERN`: a name, a glob, or shell, read, write, edit, web (repeatable)")
 	set.StringArrayVar(&f.allowTools, "allow-tool", nil, "keep only tools that match `PATTERN` (repeatable)")
 	set.StringVar(&f.mock, "mock", "", "answer from the script in `FILE`, and dial no upstream")
@@ -50,7 +60,7 @@ func (f *flags) load() (config.Config, error) {
 	if err := f.check(); err != nil {
 		return config.Config{}, err
 	}
-	cfg, err := config.Load(f.configs...)
+	cfg, err := f.ledgerFlags.load()
 	if err != nil {
 		return cfg, err
 	}
@@ -66,6 +76,8 @@ func (f *flags) load() (config.Config, error) {
 		}
 		cfg.Masks = append(cfg.Masks, re)
 	}
+	cfg.Budget.Session.USD = cmp.Or(f.budget, cfg.Budget.Session.USD)
+	cfg.NoIncludeUsage = cfg.NoIncludeUsage || f.noIncludeUsage
 	cfg.Log = cmp.Or(f.log, cfg.Log)
 	cfg.IdleTimeout = cmp.Or(f.idleTimeout, cfg.IdleTimeout)
 	cfg.DenyTools = append(cfg.DenyTools, splitPatterns(f.denyTools)...)
@@ -110,6 +122,8 @@ func splitPatterns(values []string) []string {
 // proxyOptions turns a configuration into the proxy's options, all but the log.
 func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
 	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout,
+		Ledger: cfg.Ledger, Prices: cfg.Prices, KeepStreamOptions: cfg.NoIncludeUsage,
+		Budget:        intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt},
 		ForwardMisses: cfg.OnMiss == "forward",
 		Cassette:      intercept.Cassette{Record: cfg.Record, Replay: cfg.Replay, Masks: cfg.Masks, Ignore: cfg.ReplayIgnore, Pace: cfg.ReplayPace}}
 	if len(cfg.DenyTools)+len(cfg.AllowTools) > 0 {

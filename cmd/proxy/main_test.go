@@ -35,13 +35,18 @@ func post() {
 	_, _ = io.Copy(os.Stdout, resp.Body)
 }
 
-// TestScripts runs testdata/*.txtar. $UPSTREAM answers with the path and the body it got.
+// TestScripts runs testdata/*.txtar. $UPSTREAM answers with the path and the body it got,
+// and under /metered also with usage.
 func TestScripts(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"choices":[{"index":0,"message":{"role":"assistant","content":%q},"finish_reason":"stop"}]}`,
-			"path="+r.URL.Path+" "+string(body))
+		usage := ""
+		if strings.HasPrefix(r.URL.Path, "/metered/") {
+			usage = `"usage":{"prompt_tokens":4000,"prompt_tokens_details":{"cached_tokens":3000},"completion_tokens":200},`
+		}
+		fmt.Fprintf(w, `{%s"choices":[{"index":0,"message":{"role":"assistant","content":%q},"finish_reason":"stop"}]}`,
+			usage, "path="+r.URL.Path+" "+string(body))
 	}))
 	t.Cleanup(upstream.Close)
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {

@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
@@ -20,20 +20,22 @@ import (
 
 func runCommand() *cobra.Command {
 	var f flags
+	var session string
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a command with its model calls going through the proxy",
 		Long: "Run a command with its model calls going through the proxy.\n\n" +
 			"The exit code is the command's; 2 for a bad flag or file; 3 after a call that\n" +
-			"the script or cassette could not answer, or a failed expectation.",
-		RunE: func(_ *cobra.Command, command []string) error { return run(&f, command) },
+			"the script or cassette could not answer, a failed expectation or a budget stop.",
+		RunE: func(_ *cobra.Command, command []string) error { return run(&f, session, command) },
 	}
 	f.addTo(cmd, "a free loopback port", "proxy.log in the state folder")
+	cmd.Flags().StringVar(&session, "session", "", "go on with the session `ID` and its budget (default: a new one)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func run(f *flags, command []string) error {
+func run(f *flags, session string, command []string) error {
 	if len(command) == 0 {
 		return errors.New("no command to run; try `proxy run [flags] -- COMMAND...`")
 	}
@@ -64,7 +66,7 @@ func run(f *flags, command []string) error {
 	defer launch.Close()
 
 	opts.Upstreams = launch.Upstreams()
-	opts.Session = "run-" + strings.ToLower(rand.Text()[:12])
+	opts.Session = cmp.Or(session, "run-"+strings.ToLower(rand.Text()[:12]))
 	opts.Log = zerolog.New(log).With().Timestamp().Logger()
 	stuck := watchFailures(&opts)
 	proxy, err := intercept.New(opts)
@@ -72,7 +74,21 @@ func run(f *flags, command []string) error {
 		return err
 	}
 	tell(os.Stderr, append(cfg.Notes, launch.Notes...)...)
-	return supervise(proxy, listener, launch, stuck)
+
+	// Nothing is printed while the child has the terminal.
+	began, served := time.Now(), start(proxy, listener)
+	code, err := runChild(launch.Args, append(launch.Env(), sessionVariable+"="+opts.Session), stuck)
+	if code != 0 {
+		proxy.Fail()
+	}
+	err = errors.Join(err, shutdown(proxy), <-served)
+	report := proxy.Report()
+	if report.Calls > 0 {
+		if err := printRunCost(cfg, proxy, opts.Session, began); err != nil {
+			tell(os.Stderr, "cannot show the cost: "+err.Error())
+		}
+	}
+	return exitError{conclude(report, code), err}
 }
 
 // maxMisses is how many misses an agent may meet before its run is ended. Most stop at the first.
@@ -102,22 +118,14 @@ func openRunLog(path string) (log *statedir.Log, err error) {
 	return log, nil
 }
 
-// supervise serves while the child runs, and prints nothing until it has ended.
-func supervise(proxy *intercept.Proxy, listener net.Listener, launch *agents.Launch, stuck <-chan struct{}) error {
-	served := start(proxy, listener)
-	code, err := runChild(launch.Args, launch.Env(), stuck)
-	if code != 0 {
-		proxy.Fail()
-	}
-	stopErr := shutdown(proxy)
-
-	report := proxy.Report()
+// conclude prints a report, and returns the exit code of a run whose child ended with code.
+func conclude(report intercept.Report, code int) int {
 	tell(os.Stderr, report.Warnings...)
 	for _, failure := range report.Failures {
 		tell(os.Stderr, strings.Split(failure, "\n")...) // a miss comes with a diff
 	}
 	if len(report.Failures) > 0 {
-		code = exitMiss
+		return exitMiss
 	}
-	return exitError{code, errors.Join(err, stopErr, <-served)}
+	return code
 }

@@ -28,6 +28,10 @@ type Config struct {
 	ReplayIgnore           []string
 	ReplayPace             bool
 	IdleTimeout            time.Duration
+	Budget                 Budget
+	Prices                 []string
+	Ledger                 string
+	NoIncludeUsage         bool
 	Hooks                  []hooks.Hook
 	// Notes tell the user of what was read but has no effect.
 	Notes []string
@@ -35,21 +39,25 @@ type Config struct {
 
 // file has a key for each flag.
 type file struct {
-	Listen       address          `key:"listen"`
-	Upstreams    upstreams        `key:"upstream,upstreams"`
-	DenyTools    toolNames        `key:"denyTool,denyTools"`
-	AllowTools   toolNames        `key:"allowTool,allowTools"`
-	Mock         path             `key:"mock"`
-	Record       path             `key:"record"`
-	Replay       path             `key:"replay"`
-	OnMiss       onMiss           `key:"onMiss"`
-	Masks        []*regexp.Regexp `key:"mask,masks"`
-	ReplayIgnore []string         `key:"replayIgnore"`
-	ReplayPace   *bool            `key:"replayPace"`
-	Log          path             `key:"log"`
-	IdleTimeout  time.Duration    `key:"idleTimeout"`
-	Hooks        events           `key:"hooks"`
-	Schema       *userfile.Node   `key:"$schema"` // for editors
+	Listen         address          `key:"listen"`
+	Upstreams      upstreams        `key:"upstream,upstreams"`
+	DenyTools      toolNames        `key:"denyTool,denyTools"`
+	AllowTools     toolNames        `key:"allowTool,allowTools"`
+	Mock           path             `key:"mock"`
+	Record         path             `key:"record"`
+	Replay         path             `key:"replay"`
+	OnMiss         onMiss           `key:"onMiss"`
+	Masks          []*regexp.Regexp `key:"mask,masks"`
+	ReplayIgnore   []string         `key:"replayIgnore"`
+	ReplayPace     *bool            `key:"replayPace"`
+	Log            path             `key:"log"`
+	IdleTimeout    time.Duration    `key:"idleTimeout"`
+	Budget         budget           `key:"budget"`
+	Prices         []path           `key:"prices"`
+	Ledger         ledgerPlace      `key:"ledger"`
+	NoIncludeUsage *bool            `key:"noIncludeUsage"`
+	Hooks          events           `key:"hooks"`
+	Schema         *userfile.Node   `key:"$schema"` // for editors
 }
 
 // Load reads files in order. Later ones add to lists and override other values.
@@ -83,6 +91,12 @@ func (c *Config) add(f file) {
 	c.ReplayPace = *cmp.Or(f.ReplayPace, &c.ReplayPace)
 	c.Log = cmp.Or(string(f.Log), c.Log)
 	c.IdleTimeout = cmp.Or(f.IdleTimeout, c.IdleTimeout)
+	c.Budget = f.Budget.over(c.Budget)
+	c.Ledger = cmp.Or(string(f.Ledger), c.Ledger)
+	c.NoIncludeUsage = *cmp.Or(f.NoIncludeUsage, &c.NoIncludeUsage)
+	for _, p := range f.Prices {
+		c.Prices = append(c.Prices, string(p))
+	}
 	maps.Copy(c.Upstreams, f.Upstreams)
 	c.DenyTools = append(c.DenyTools, f.DenyTools...)
 	c.AllowTools = append(c.AllowTools, f.AllowTools...)
@@ -150,6 +164,17 @@ func (p *path) DecodeNode(n *userfile.Node) error {
 	}
 	*p = path(name)
 	return nil
+}
+
+// ledgerPlace is a database's URL, "default", or else a path.
+type ledgerPlace string
+
+func (l *ledgerPlace) DecodeNode(n *userfile.Node) error {
+	if n.Text == "default" || strings.Contains(n.Text, "://") {
+		*l = ledgerPlace(n.Text)
+		return nil
+	}
+	return (*path)(l).DecodeNode(n)
 }
 
 // upstreams is written as the flag is, [NAME=]URL, once or in a list, or as names with URLs.

@@ -68,6 +68,22 @@ hooks = [
 	}
 }
 
+func TestCostSettingsAddUp(t *testing.T) {
+	dir := t.TempDir()
+	got, err := Load(
+		write(t, dir, "a.yaml", "budget: {session: {usd: 1, calls: 9}, day: 20, warn_at: 50}\nprices: a.json\nledger: a.db"),
+		write(t, dir, "b.json", `{"budget": 0.10, "prices": ["b.json"], "ledger": "postgres://h/db", "no-include-usage": true}`),
+		write(t, dir, "c.toml", "budget.day.tokens = 1_000_000"))
+	want := Config{
+		Upstreams: map[string]string{}, Ledger: "postgres://h/db", NoIncludeUsage: true,
+		Budget: Budget{Session: Limit{USD: "0.10", Calls: 9}, Day: Limit{USD: "20", Tokens: 1_000_000}, WarnAt: 50},
+		Prices: []string{filepath.Join(dir, "a.json"), filepath.Join(dir, "b.json")},
+	}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
 func TestProgramBesideTheConfig(t *testing.T) {
 	dir, cwd := t.TempDir(), t.TempDir()
 	t.Chdir(cwd)
@@ -103,6 +119,11 @@ func TestErrorsGiveTheFix(t *testing.T) {
 		"upstream: localhost:8080":                                             "starts with http://",
 		"upstream: ['http://a', 'http://b']":                                   "two upstreams",
 		"denyTool: shell, web":                                                 "its own list item",
+		"budget: lots":                                                         "c.yaml:1: budget:",
+		"budget: -1":                                                           "c.yaml:1: budget:",
+		"budget: {sesion: 1}":                                                  `did you mean "session"?`,
+		"budget: {day: {calls: 0}}":                                            "at least 1",
+		"budget: {warnAt: 0.8}":                                                "from 1 to 100",
 		"listen: 7788":                                                         "a host and a port",
 	} {
 		if _, err := Load(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {

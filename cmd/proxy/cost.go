@@ -1,0 +1,180 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelhook/modelhook/internal/costview"
+	"github.com/modelhook/modelhook/internal/ledger"
+)
+
+type costFlags struct {
+	ledgerFlags
+	session, by, since              string
+	json, csv, line, explain, watch bool
+}
+
+func costCommand() *cobra.Command {
+	var f costFlags
+	cmd := &cobra.Command{
+		Use:   "cost [flags]",
+		Short: "Show what calls have cost, and where the money went",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+	}
+	f.addTo(cmd)
+	set := cmd.Flags()
+	set.StringVar(&f.session, "session", "", "show only the session `ID`")
+	set.StringVar(&f.by, "by", "", "group by `session|model|day|agent` (default: session; with --session, model)")
+	set.StringVar(&f.since, "since", "", "show only calls since `WHEN`: 7d, 12h, today or 2026-01-31")
+	set.BoolVar(&f.json, "json", false, "print JSON")
+	set.BoolVar(&f.csv, "csv", false, "print CSV")
+	set.BoolVar(&f.line, "line", false, "print a status line for one session (default: $"+sessionVariable+", or the latest)")
+	set.BoolVar(&f.explain, "explain", false, "estimate where one session's money went (default session: as for --line)")
+	set.BoolVar(&f.watch, "watch", false, "print again whenever a call ends")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv", "line")
+	cmd.MarkFlagsMutuallyExclusive("explain", "csv", "line")
+	cmd.MarkFlagsMutuallyExclusive("explain", "by", "line")
+	return cmd
+}
+
+func (f *costFlags) run(ctx context.Context) error {
+	if !slices.Contains([]string{"", "session", "model", "day", "agent"}, f.by) {
+		return fmt.Errorf("--by %q is unknown; use session, model, day or agent", f.by)
+	}
+	since, err := parseSince(f.since, time.Now())
+	if err != nil {
+		return err
+	}
+	cfg, err := f.load()
+	if err != nil {
+		return err
+	}
+	b, err := openBooks(cfg)
+	if err != nil {
+		return err
+	}
+	defer b.close()
+	show := func(ctx context.Context, prefix string) error {
+		text, err := f.render(ctx, b, since)
+		if err == nil {
+			_, err = fmt.Print(prefix, text)
+		}
+		return err
+	}
+	if f.watch {
+		err = watch(ctx, b, show)
+	} else {
+		err = show(ctx, "")
+	}
+	if err != nil {
+		return exitError{exitFailure, err}
+	}
+	return nil
+}
+
+func (f *costFlags) render(ctx context.Context, b books, since time.Time) (text string, err error) {
+	query := ledger.Query{Session: f.session, Since: since, By: cmp.Or(f.by, "session")}
+	if f.line || f.explain {
+		if query.Session = cmp.Or(f.session, os.Getenv(sessionVariable)); query.Session == "" {
+			if query.Session, err = b.LastSession(ctx, ""); err != nil {
+				return "", err
+			}
+		}
+	} else if f.session != "" {
+		query.By = cmp.Or(f.by, "model")
+	}
+	if f.explain {
+		return f.renderExplanation(ctx, b, query)
+	}
+	report, err := b.Report(ctx, query)
+	switch {
+	case err != nil:
+		return "", err
+	case f.json:
+		return indented(costview.Summarize(report))
+	case f.csv:
+		return costview.CSV(report, query.By), nil
+	case f.line:
+		return costview.Line(append(report.Groups, report.Total)[0]), nil // only a session's group has its cap
+	default:
+		return styleOf(os.Stdout).Table(report, query.By), nil
+	}
+}
+
+func (f *costFlags) renderExplanation(ctx context.Context, b books, query ledger.Query) (string, error) {
+	entries, err := b.Calls(ctx, query.Session)
+	if err != nil {
+		return "", err
+	}
+	entries = slices.DeleteFunc(entries, func(e ledger.Entry) bool { return e.Start.Before(query.Since) })
+	explanation := costview.Explain(entries, b.prices)
+	if f.json {
+		return indented(explanation)
+	}
+	return styleOf(os.Stdout).Explanation(explanation), nil
+}
+
+func indented(value any) (string, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	return string(data) + "\n", err
+}
+
+const watchInterval = 500 * time.Millisecond
+
+// watch shows the ledger now and after each change, until it is interrupted.
+func watch(ctx context.Context, b books, show func(ctx context.Context, prefix string) error) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	clearScreen := ""
+	if drawable(os.Stdout) {
+		clearScreen = "\x1b[H\x1b[2J"
+	}
+	for shown := int64(-1); ctx.Err() == nil; {
+		version, err := b.Version(ctx)
+		if err == nil && version != shown {
+			shown, err = version, show(ctx, clearScreen)
+		}
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchInterval):
+		}
+	}
+	return nil
+}
+
+// parseSince reads a span back from now, or a local date. No text is no limit.
+func parseSince(text string, now time.Time) (time.Time, error) {
+	switch text {
+	case "":
+		return time.Time{}, nil
+	case "today":
+		text = now.Format(time.DateOnly)
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
+		return day, nil
+	}
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
+			return now.AddDate(0, 0, -int(days)), nil
+		}
+	}
+	if span, err := time.ParseDuration(text); err == nil && span >= 0 {
+		return now.Add(-span), nil
+	}
+	return time.Time{}, fmt.Errorf("--since %q is not a time; write 7d, 12h, today or 2026-01-31", text)
+}
