@@ -74,7 +74,7 @@ var plainWord = regexp.MustCompile(`^\w[\w./:@-]*$`)
 
 // SetCommand is the command line that sets a model's price, quoted for a POSIX shell.
 func SetCommand(model string) string {
-	const flags = "--input USD --output USD"
+	const flags = "--input USD --output USD --cache-read USD"
 	if !plainWord.MatchString(model) {
 		return "proxy prices set " + flags + " -- '" + strings.ReplaceAll(model, "'", `'\''`) + "'"
 	}

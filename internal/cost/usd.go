@@ -3,6 +3,7 @@ package cost
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"regexp"
 	"strings"
 
@@ -79,4 +80,19 @@ func (u USD) MarshalText() ([]byte, error) { return []byte(u.String()), nil }
 func (u *USD) UnmarshalText(text []byte) (err error) {
 	*u, err = ParseUSD(string(text))
 	return err
+}
+
+// scale returns u*num/den to the nearest picodollar, or the largest amount in
+// place of an overflow. It is 0 unless all three are positive.
+func (u USD) scale(num, den int64) USD {
+	if u <= 0 || num <= 0 || den <= 0 {
+		return 0
+	}
+	hi, lo := bits.Mul64(uint64(u), uint64(num))
+	lo, carry := bits.Add64(lo, uint64(den/2), 0)
+	if hi += carry; hi >= uint64(den) {
+		return math.MaxInt64
+	}
+	quotient, _ := bits.Div64(hi, lo, uint64(den))
+	return USD(min(quotient, math.MaxInt64))
 }

@@ -1,0 +1,245 @@
+package cost
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// The readers of other projects' tables skip what they do not know, since those
+// tables gain fields often.
+
+// at returns the value at a path of keys, or a Null node.
+func at(n *userfile.Node, path ...string) *userfile.Node {
+	for _, name := range path {
+		if n = n.Get(name); n == nil {
+			return &userfile.Node{}
+		}
+	}
+	return n
+}
+
+// foreign sets a rate from a value, if there is one, times 10^shift.
+func (r *Rate) foreign(n *userfile.Node, shift int32) error {
+	if n.Kind == userfile.Null {
+		return nil
+	}
+	return r.decodeScaled(n, shift)
+}
+
+// gathered holds rows, and keeps the first entry of those that share a name.
+type gathered struct {
+	rows []Row
+	seen map[key]bool
+}
+
+func (g *gathered) add(provider, id string, rows []Row) error {
+	k := key{providerName(provider), modelName(id)}
+	if g.seen[k] || k.model == "" || len(rows) == 0 {
+		return nil
+	}
+	g.seen[k] = true
+	for _, row := range rows {
+		row.Provider, row.Model = k.provider, k.model
+		if err := row.clean(); err != nil {
+			return row.pos.Errorf("%v", err)
+		}
+		g.rows = append(g.rows, row)
+	}
+	return nil
+}
+
+func liteLLMRows(root *userfile.Node) ([]Row, error) {
+	g := gathered{seen: map[key]bool{}}
+	for _, entry := range root.Fields {
+		mode := at(entry.Value, "mode").Text
+		if !slices.Contains([]string{"", "chat", "responses", "completion"}, mode) || entry.Key == "sample_spec" {
+			continue
+		}
+		rows, err := liteLLMEntry(entry.Key, entry.Value)
+		if err != nil {
+			return nil, err
+		}
+		provider, id := at(entry.Value, "litellm_provider").Text, entry.Key
+		if prefix, rest, ok := strings.Cut(id, "/"); ok && providerName(prefix) == providerName(provider) {
+			id = rest
+		}
+		if err := g.add(provider, id, rows); err != nil {
+			return nil, err
+		}
+	}
+	return g.rows, nil
+}
+
+var (
+	// liteLLMNames is in the order of Row.rates.
+	liteLLMNames = []string{
+		"input_cost_per_token", "cache_read_input_token_cost", "cache_creation_input_token_cost",
+		"cache_creation_input_token_cost_above_1hr", "cache_creation_input_token_cost_above_12hr",
+		"output_cost_per_token", "output_cost_per_reasoning_token",
+	}
+	liteLLMField = regexp.MustCompile(`^(` + strings.Join(liteLLMNames, "|") + `)(?:_above_(\d{1,9})k_tokens)?(?:_(flex|priority|batches))?$`)
+)
+
+func liteLLMEntry(id string, entry *userfile.Node) ([]Row, error) {
+	rows := []Row{{pos: entry.Pos}}
+	for _, field := range entry.Fields {
+		parts := liteLLMField.FindStringSubmatch(field.Key)
+		if parts == nil || len(rows) > maxRows {
+			continue
+		}
+		thousands, _ := strconv.ParseInt(parts[2], 10, 64) // 0 if there is no such suffix
+		when := When{Above: thousands * 1000, Tier: tierName(parts[3])}
+		if find(rows, when) < 0 {
+			rows = append(rows, Row{When: when, pos: entry.Pos})
+		}
+		rate := rows[find(rows, when)].rates()[slices.Index(liteLLMNames, parts[1])]
+		if err := rate.foreign(field.Value, 6); err != nil {
+			return nil, err
+		}
+	}
+	base := &rows[0]
+	if !base.Input.Known || !base.Output.Known {
+		return nil, nil
+	}
+	for i := range rows {
+		percent := tierPercent[rows[i].Tier]
+		rows[i].Input.orElse(base.Input.USD.scale(percent, 100))
+		rows[i].Output.orElse(base.Output.USD.scale(percent, 100))
+	}
+	return rows, liteLLMExtras(base, id, entry)
+}
+
+func liteLLMExtras(row *Row, id string, entry *userfile.Node) error {
+	search := &row.Search
+	if unit := at(entry, "web_search_billing_unit").Text; unit == "per_prompt" || unit == "" && searchesPerPrompt(id) {
+		search = &row.SearchPrompt
+	}
+	err := errors.Join(
+		search.foreign(at(entry, "search_context_cost_per_query", "search_context_size_medium"), 3),
+		row.CacheRead.foreign(at(entry, "input_cost_per_token_cache_hit"), 6),
+		row.Fast.foreign(at(entry, "provider_specific_entry", "fast"), 0),
+	)
+	row.Geo = map[string]Rate{}
+	for _, region := range []string{"us", "eu"} {
+		var factor Rate
+		err = errors.Join(err,
+			factor.foreign(at(entry, "regional_processing_uplift_multiplier_"+region), 0),
+			factor.foreign(at(entry, "provider_specific_entry", region), 0))
+		if factor.Known {
+			row.Geo[region] = factor
+		}
+	}
+	return err
+}
+
+func genaiRows(root *userfile.Node) ([]Row, error) {
+	g := gathered{seen: map[key]bool{}}
+	// Every id comes before any alias, so that an alias cannot hide a model.
+	for _, names := range []func(*userfile.Node) []string{
+		func(m *userfile.Node) []string { return []string{at(m, "id").Text} },
+		func(m *userfile.Node) []string { return genaiAliases(at(m, "match")) },
+	} {
+		for _, provider := range root.Items {
+			for _, model := range at(provider, "models").Items {
+				rows, err := genaiModel(model)
+				for _, id := range names(model) {
+					err = cmp.Or(err, g.add(at(provider, "id").Text, id, rows))
+				}
+				if err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return g.rows, nil
+}
+
+// genaiAliases returns the names that a rule spells out. A prefix counts as a whole name.
+func genaiAliases(rule *userfile.Node) []string {
+	names := []string{at(rule, "equals").Text, at(rule, "starts_with").Text}
+	for _, item := range at(rule, "or").Items {
+		names = append(names, genaiAliases(item)...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || strings.ContainsAny(name[len(name)-1:], "-@.:/") })
+}
+
+func genaiModel(model *userfile.Node) (rows []Row, err error) {
+	periods := at(model, "prices").Items
+	if periods == nil {
+		periods = []*userfile.Node{model}
+	}
+	for _, p := range periods {
+		rule := at(p, "constraint")
+		when := When{From: at(rule, "start_date").Text}
+		if start, end := at(rule, "start_time").Text, at(rule, "end_time").Text; len(start) >= 5 && len(end) >= 5 {
+			when.Hours = start[:5] + "-" + end[:5]
+		}
+		prices := at(p, "prices")
+		if rule.Kind != userfile.Null && when == (When{}) || prices.Get("input_mtok") == nil || prices.Get("output_mtok") == nil {
+			continue
+		}
+		for _, when.Above = range genaiLines(prices) {
+			row, err := genaiRow(at(model, "id").Text, prices, when)
+			if err != nil {
+				return nil, err
+			}
+			if rows = append(rows, row); len(rows) > maxRows {
+				return nil, model.Errorf("a model has more than %d prices; remove the old ones", maxRows)
+			}
+		}
+	}
+	return rows, nil
+}
+
+func genaiStart(tier *userfile.Node) int64 {
+	start, err := strconv.ParseInt(at(tier, "start").Text, 10, 64)
+	if err != nil {
+		return -1 // which Row.clean refuses
+	}
+	return start
+}
+
+// genaiLines returns 0 and each size of prompt at which a rate changes.
+func genaiLines(prices *userfile.Node) []int64 {
+	lines := []int64{0}
+	for _, field := range prices.Fields {
+		for _, tier := range at(field.Value, "tiers").Items {
+			lines = append(lines, genaiStart(tier))
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+func genaiRow(id string, prices *userfile.Node, when When) (Row, error) {
+	row := Row{When: when, pos: prices.Pos}
+	search := &row.Search
+	if searchesPerPrompt(id) {
+		search = &row.SearchPrompt
+	}
+	for name, rate := range map[string]*Rate{
+		"input_mtok": &row.Input, "output_mtok": &row.Output, "cache_read_mtok": &row.CacheRead,
+		"cache_write_mtok": &row.CacheWrite, "cache_write_1h_mtok": &row.CacheWrite1h, "web_searches_kcount": search,
+	} {
+		value := at(prices, name)
+		tiers, reached := at(value, "tiers").Items, int64(0)
+		if value.Kind == userfile.Object {
+			value = at(value, "base")
+		}
+		for _, tier := range tiers {
+			if start := genaiStart(tier); reached <= start && start <= when.Above {
+				value, reached = at(tier, "price"), start
+			}
+		}
+		if err := rate.foreign(value, 0); err != nil {
+			return row, err
+		}
+	}
+	return row, nil
+}

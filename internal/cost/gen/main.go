@@ -1,0 +1,125 @@
+// Command gen writes the built-in price table from two npm packages. It needs node.
+//
+//	npm install --prefix DIR --ignore-scripts @pydantic/genai-prices@0.1.13 @earendil-works/pi-ai@1.10.0
+//	go run ./internal/cost/gen DIR/node_modules internal/cost/prices.json
+//
+// genai-prices has the history and the 1-hour rates. pi-ai is newer: it adds models
+// and later prices, and a model that it does not list counts as retired.
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/modelhook/modelhook/internal/cost"
+)
+
+// providers has each provider's name in our table, in genai-prices and in pi-ai.
+var providers = [][3]string{
+	{"anthropic", "anthropic", "anthropic"}, {"openai", "openai", "openai"}, {"gemini", "google", "google"},
+	{"vertex", "", "google-vertex"}, {"azure", "azure", "azure"}, {"openrouter", "", "openrouter"},
+	{"deepseek", "deepseek", "deepseek"}, {"xai", "x-ai", "xai"}, {"mistral", "mistral", "mistral"},
+	{"groq", "groq", "groq"}, {"cerebras", "cerebras", "cerebras"}, {"moonshot", "moonshotai", "moonshotai"},
+	{"minimax", "minimax", "minimax"}, {"zai", "zai", "zai"}, {"together", "", "together"}, {"fireworks", "", "fireworks"},
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
+
+func main() {
+	if len(os.Args) != 3 {
+		log.Fatal("usage: gen NODE_MODULES OUTPUT")
+	}
+	modules := must(filepath.Abs(os.Args[1]))
+	pi := func(name string) gjson.Result {
+		return gjson.ParseBytes(must(os.ReadFile(filepath.Join(modules, "@earendil-works/pi-ai/dist/providers/data", name+".json"))))
+	}
+	table := cost.File{Date: pi(".manifest").Get("generatedAt").Time().Format("2006-01-02")}
+	for _, p := range providers {
+		rows := merge(genai(modules, p[1]), piRows(pi(p[2])), table.Date)
+		slices.SortStableFunc(rows, func(a, b cost.Row) int { return cmp.Compare(a.Model, b.Model) })
+		for _, row := range rows {
+			row.Provider = p[0]
+			table.Rows = append(table.Rows, row)
+		}
+	}
+	data := table.Marshal()
+	must(cost.Parse(os.Args[2], data))
+	must(0, os.WriteFile(os.Args[2], data, 0o644))
+	fmt.Println(len(table.Rows), "rows, dated", table.Date)
+}
+
+func genai(modules, provider string) []cost.Row {
+	if provider == "" {
+		return nil
+	}
+	const script = `console.log(JSON.stringify([require(process.argv[1]).findProvider({providerId: process.argv[2]})]))`
+	node := exec.Command("node", "-e", script, filepath.Join(modules, "@pydantic/genai-prices/dist/index.cjs"), provider)
+	node.Stderr = os.Stderr
+	return must(cost.Parse(provider+".json", must(node.Output()))).Rows
+}
+
+// piRows returns the rows of each chat model. There, 0 stands for no price.
+func piRows(apis gjson.Result) map[string][]cost.Row {
+	models := map[string][]cost.Row{}
+	for _, model := range apis.Get("@values.#.@values|@flatten").Array() {
+		id, prices := strings.ToLower(model.Get("id").Str), model.Get("cost")
+		for _, p := range append([]gjson.Result{prices}, prices.Get("tiers").Array()...) {
+			row := cost.Row{
+				Model: id, When: cost.When{Above: p.Get("inputTokensAbove").Int()},
+				Input: rate(p, "input"), Output: rate(p, "output"), CacheRead: rate(p, "cacheRead"), CacheWrite: rate(p, "cacheWrite"),
+			}
+			repeated := slices.ContainsFunc(models[id], func(r cost.Row) bool { return r.Above == row.Above })
+			if kind := model.Get("type").Str; cmp.Or(kind, "chat") == "chat" && row.Input.Known && row.Output.Known && !repeated {
+				models[id] = append(models[id], row)
+			}
+		}
+	}
+	return models
+}
+
+func rate(prices gjson.Result, name string) (r cost.Rate) {
+	if raw := prices.Get(name).Raw; r.Set(raw) != nil || r.USD == 0 {
+		return cost.Rate{}
+	}
+	return r
+}
+
+// merge adds the newer table's models, and its changed prices as of its date.
+func merge(rows []cost.Row, newer map[string][]cost.Row, date string) []cost.Row {
+	latest, hourly := map[string]cost.Row{}, map[string]bool{}
+	for i, row := range rows {
+		rows[i].Retired = newer[row.Model] == nil
+		hourly[row.Model] = hourly[row.Model] || row.Hours != ""
+		if row.Above == 0 && row.From <= date {
+			latest[row.Model] = row
+		}
+	}
+	for id, added := range newer {
+		old, known := latest[id]
+		now := added[0]
+		same := old.Input == now.Input && old.Output == now.Output && (old.CacheRead == now.CacheRead || !now.CacheRead.Known)
+		if same || hourly[id] { // pi-ai has only the peak of a price that varies by the hour
+			continue
+		}
+		for _, row := range added {
+			if known {
+				row.From, row.Search, row.SearchPrompt = date, old.Search, old.SearchPrompt
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
