@@ -32,9 +32,9 @@ func newModel(rows []Row) *model {
 			m.tariffs = append(m.tariffs, newTariff(withDefaults(base), rows))
 		}
 	}
-	allDay := func(t tariff) int { return max(t.start-t.end, t.end-t.start) }
+	hourly := func(t tariff) int { return min(len(t.rows[0].Hours), 1) }
 	slices.SortStableFunc(m.tariffs, func(a, b tariff) int {
-		return cmp.Or(cmp.Compare(min(allDay(a), 1), min(allDay(b), 1)), a.from.Compare(b.from))
+		return cmp.Or(cmp.Compare(hourly(a), hourly(b)), a.from.Compare(b.from))
 	})
 	return m
 }

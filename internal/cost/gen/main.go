@@ -99,10 +99,11 @@ func rate(prices gjson.Result, name string) (r cost.Rate) {
 
 // merge adds the newer table's models, and its changed prices as of its date.
 func merge(rows []cost.Row, newer map[string][]cost.Row, date string) []cost.Row {
-	latest, hourly := map[string]cost.Row{}, map[string]bool{}
+	latest, hourly, long := map[string]cost.Row{}, map[string]bool{}, map[string]bool{}
 	for i, row := range rows {
 		rows[i].Retired = newer[row.Model] == nil
 		hourly[row.Model] = hourly[row.Model] || row.Hours != ""
+		long[row.Model] = row.Above > 0
 		if row.Above == 0 && row.From <= date {
 			latest[row.Model] = row
 		}
@@ -111,7 +112,8 @@ func merge(rows []cost.Row, newer map[string][]cost.Row, date string) []cost.Row
 		old, known := latest[id]
 		now := added[0]
 		same := old.Input == now.Input && old.Output == now.Output && (old.CacheRead == now.CacheRead || !now.CacheRead.Known)
-		if same || hourly[id] { // pi-ai has only the peak of a price that varies by the hour
+		// A flat figure does not replace a price that varies by the hour or the prompt's size.
+		if same || hourly[id] || long[id] && len(added) == 1 {
 			continue
 		}
 		for _, row := range added {

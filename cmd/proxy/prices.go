@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelhook/modelhook/internal/cost"
+)
+
+func pricesCommand() *cobra.Command {
+	var files []string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "prices [MODEL]",
+		Short: "Show, set and update the prices of models, in USD per million tokens",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			table, err := cost.Load(files...)
+			if err != nil {
+				return err
+			}
+			if err := table.Err(); err != nil {
+				tell(cmd.ErrOrStderr(), err.Error())
+			}
+			model := strings.Join(args, "")
+			list := table.List(model)
+			if len(list) == 0 {
+				return exitError{exitFailure, fmt.Errorf("%q has no price; set one, in USD per million tokens:\n%s", model, cost.SetCommand(model))}
+			}
+			if asJSON {
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"prices": list})
+			}
+			return printPrices(cmd.OutOrStdout(), list)
+		},
+	}
+	cmd.Flags().StringArrayVar(&files, "prices", nil, "lay the prices in `FILE` over the others")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print every rate, as JSON")
+	cmd.AddCommand(pricesSetCommand(), pricesUpdateCommand())
+	return cmd
+}
+
+func printPrices(out io.Writer, list []cost.Listed) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "PROVIDER\tMODEL\tINPUT\tOUTPUT\tCACHE READ\tCACHE WRITE\t1H WRITE\tWHEN\tSOURCE")
+	for _, p := range list {
+		fmt.Fprintln(w, printable(strings.Join([]string{
+			cmp.Or(p.Provider, "any"), p.Model, p.Input.String(), p.Output.String(), p.CacheRead.String(),
+			p.CacheWrite.String(), p.CacheWrite1h.String(), priceConditions(p.When), p.Source,
+		}, "\t")))
+	}
+	return w.Flush()
+}
+
+func priceConditions(when cost.When) string {
+	var parts []string
+	if when.From != "" {
+		parts = append(parts, "from "+when.From)
+	}
+	if when.Hours != "" {
+		parts = append(parts, when.Hours+" UTC")
+	}
+	if when.Above > 0 {
+		parts = append(parts, fmt.Sprint("above ", when.Above))
+	}
+	if when.Tier != "" {
+		parts = append(parts, when.Tier)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}
+
+func pricesSetCommand() *cobra.Command {
+	var row cost.Row
+	cmd := &cobra.Command{
+		Use:   "set MODEL --input USD --output USD",
+		Short: "Set a model's price, in USD per million tokens",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			row.Model = args[0]
+			path, err := cost.Set(row)
+			if err != nil {
+				return err
+			}
+			tell(cmd.ErrOrStderr(), fmt.Sprintf("saved the price of %s in %s", row.Model, path))
+			if !row.CacheRead.Known && row.When == (cost.When{}) {
+				tell(cmd.ErrOrStderr(), "cache reads count at the full input rate; add --cache-read if they cost less")
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&row.Input, "input", "a million tokens of fresh input")
+	flags.Var(&row.Output, "output", "a million tokens of output")
+	flags.Var(&row.CacheRead, "cache-read", "a million tokens read from the cache")
+	flags.Var(&row.CacheWrite, "cache-write", "a million tokens written to the cache")
+	flags.Var(&row.CacheWrite1h, "cache-write-1h", "a million tokens cached for an hour")
+	flags.Var(&row.CacheWrite12h, "cache-write-12h", "a million tokens cached for 12 hours")
+	flags.Var(&row.Search, "search", "a thousand web searches")
+	flags.StringVar(&row.Provider, "provider", "", "only at the provider with this `NAME`")
+	flags.StringVar(&row.Tier, "tier", "", "only in the service tier with this `NAME`")
+	flags.Int64Var(&row.Above, "above", 0, "only for prompts of more than this many `TOKENS`")
+	return cmd
+}
+
+func pricesUpdateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "update URL",
+		Short: "Download a newer table: ours, LiteLLM's or genai-prices'",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			models, err := cost.Update(cmd.Context(), args[0])
+			if err != nil {
+				return exitError{exitFailure, fmt.Errorf("%w\nthe prices are unchanged", err)}
+			}
+			tell(cmd.ErrOrStderr(), fmt.Sprintf("updated the prices; models: %d", models))
+			return nil
+		},
+	}
+}
