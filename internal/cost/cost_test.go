@@ -155,7 +155,7 @@ func TestUpdateTakesOtherTablesAndRefusesBadOnes(t *testing.T) {
 	bodies := map[string]string{
 		"/litellm": `{"acme/m":{"litellm_provider":"acme","input_cost_per_token":2e-6,"output_cost_per_token":1e-5,"input_cost_per_token_above_128k_tokens":4e-6}}`,
 		"/genai":   `[{"id":"acme","models":[{"id":"n","match":{"starts_with":"m"},"prices":{"input_mtok":{"base":1,"tiers":[{"start":1000,"price":7}]},"output_mtok":9}}]}]`,
-		"/html":    "<html>", "/error": `{"error":"no"}`, "/empty": `{"version":1}`, "/newer": `{"version":2}`,
+		"/html":    "<html>", "/error": `{"error":"no"}`, "/empty": `{"version":1.0}`, "/newer": `{"version":2}`,
 		"/huge": strings.Repeat(" ", maxDownload+1),
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, bodies[r.URL.Path]) }))
@@ -182,5 +182,12 @@ func BenchmarkPrice(b *testing.B) {
 	m.Input, m.CacheRead, m.Output = 4000, 8000, 1500
 	for b.Loop() {
 		table.Price("openai", m, noon)
+	}
+}
+
+func TestVersionMayHaveAPoint(t *testing.T) {
+	file, err := Parse("p.json", []byte(`{"version":1.0,"prices":[{"model":"m","input":1,"output":2,"above":0.0}]}`))
+	if err != nil || len(file.Rows) != 1 || file.Rows[0].Output.USD != 2*Dollar {
+		t.Errorf("got %+v, %v", file, err)
 	}
 }

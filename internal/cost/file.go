@@ -20,7 +20,7 @@ const (
 
 // File is a price table in our own form.
 type File struct {
-	Version int    `key:"version"`
+	Version string `key:"version"`
 	Date    string `key:"date"`
 	Rows    []Row  `key:"prices"`
 }
@@ -156,7 +156,7 @@ func decode(root *userfile.Node) (file *File, err error) {
 	switch v := root.Get("version"); {
 	case root.Kind == userfile.List:
 		file.Rows, err = genaiRows(root)
-	case v != nil && v.Text != fmt.Sprint(version):
+	case v != nil && strings.TrimSuffix(v.Text, ".0") != fmt.Sprint(version):
 		err = v.Errorf("this proxy reads prices of version %d, not %q; upgrade it", version, v.Text)
 	case v != nil || root.Get("prices") != nil:
 		if err := root.Decode(file); err != nil {
@@ -188,7 +188,7 @@ func (f *File) check() error {
 			return row.pos.Errorf("%q has two prices for the same conditions; remove one", row.Model)
 		}
 		if find(rows, When{From: row.From, Hours: row.Hours}) < 0 {
-			return row.pos.Errorf("%q also needs a price with no above or tier", row.Model)
+			return row.pos.Errorf("%q also needs a price with no above or tier, with the same spelling of model and provider", row.Model)
 		}
 	}
 	return nil
