@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/cost"
+)
+
+// query runs f on a snapshot in which every call that can be priced is.
+func (l *Ledger) query(ctx context.Context, f func() error) error {
+	return l.use(ctx, func() error {
+		if err := l.reprice(ctx, func() bool { return true }); err != nil {
+			return err
+		}
+		return l.db.read(ctx, f)
+	})
+}
+
+// Calls returns a session's calls in the order in which they started.
+// Entries with the same tools share one Shape.Tools.
+func (l *Ledger) Calls(ctx context.Context, session string) (entries []Entry, err error) {
+	err = l.query(ctx, func() error {
+		records, err := l.db.records(ctx, `WHERE session = $1 ORDER BY started, id`, clean(session, maxName))
+		if err != nil {
+			return err
+		}
+		lists := map[string][]conv.ToolSize{}
+		for _, r := range records {
+			tools, seen := lists[r.tools.hash]
+			if !seen {
+				if tools, err = l.db.tools(ctx, r.tools.hash); err != nil {
+					return err
+				}
+				lists[r.tools.hash] = tools
+			}
+			r.Shape.Tools = tools
+			entries = append(entries, r.entry())
+		}
+		return nil
+	})
+	return entries, err
+}
+
+func (d *db) tools(ctx context.Context, hash string) (tools []conv.ToolSize, err error) {
+	list := "null"
+	if err = d.get(ctx, `SELECT tools FROM tool_lists WHERE hash = $1`, []any{hash}, &list); err == nil {
+		err = json.Unmarshal([]byte(list), &tools)
+	}
+	return tools, err
+}
+
+func (r *record) entry() Entry {
+	var sum counters
+	for _, row := range r.totals() {
+		sum.add(&row.counters, 1)
+	}
+	r.Start = r.Start.Local()
+	return Entry{r.Call, cost.USD(sum[nUSD]), cost.USD(sum[nSaved]), sum[nUnpriced] == 0}
+}
+
+// LastSession returns the session with the latest call among those that began in cwd,
+// or among all if cwd is "". It returns "" if there is none.
+func (l *Ledger) LastSession(ctx context.Context, cwd string) (session string, err error) {
+	where, args := "", []any(nil)
+	if cwd != "" {
+		where, args = "AND cwd = $1", []any{clean(cwd, maxPath)}
+	}
+	err = l.use(ctx, func() error {
+		return l.db.get(ctx, `SELECT session FROM sessions WHERE latest IS NOT NULL `+where+` ORDER BY latest DESC LIMIT 1`, args, &session)
+	})
+	return session, err
+}
+
+// Version is a number that changes when any process adds or prices a call.
+func (l *Ledger) Version(ctx context.Context) (version int64, err error) {
+	err = l.use(ctx, func() error { return l.db.get(ctx, `SELECT changes FROM ledger`, nil, &version) })
+	return version, err
+}
