@@ -145,10 +145,11 @@ func (u *user) useGateway(url string) {
 
 const userKey = "the-users-dummy-key"
 
-// result is how a run ended. agent is what the agent printed, and proxy what the proxy did.
+// result is how a run ended. agent is what the agent printed, and proxy what the proxy
+// did, apart from its table of costs.
 type result struct {
-	code         int
-	agent, proxy string
+	code                int
+	agent, table, proxy string
 }
 
 // run runs the agent under `proxy run` with flags.
@@ -166,6 +167,7 @@ func (u *user) run(flags ...string) result {
 	}
 	r := result{code: cmd.ProcessState.ExitCode()}
 	r.agent, r.proxy = splitReport(string(out))
+	r.agent, r.table, _ = strings.Cut(r.agent, "modelhook: cost of this run")
 	return r
 }
 

@@ -88,6 +88,7 @@ func printRunCost(cfg config.Config, proxy *intercept.Proxy, session string, sta
 			return err
 		}
 		if report.Total.Calls > 0 {
+			fmt.Fprintln(os.Stderr) // the child may not have ended its last line
 			tell(os.Stderr, "cost of this run, in session "+id)
 			fmt.Fprint(os.Stderr, styleOf(os.Stderr).Table(report, "model"))
 		}
