@@ -64,6 +64,9 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 		if err == nil {
 			err = createPrivate(path)
 		}
+		if err == nil { // modeof, below, does not reach the index of the log
+			err = createPrivate(path + "-shm")
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -134,6 +134,16 @@ func TestLockedDatabase(t *testing.T) {
 	})
 }
 
+func TestDroppedConnectionStillSeesTheSharedBudget(t *testing.T) {
+	onBoth(t, func(t *testing.T, url string) {
+		l, other := open(t, url), open(t, url)
+		check(t, l.use(ctx, func() error { return l.db.conn.Close() }))
+		other.Add(call("1", "a", 5))
+		check(t, other.Close(ctx))
+		refused(t, l, Budget{Session: Limit{USD: new(5 * cent)}}, claim("2", "a", 1), "budget reached")
+	})
+}
+
 func TestUnwritableFolder(t *testing.T) {
 	blocker := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(blocker, nil, 0o600))

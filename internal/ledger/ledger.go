@@ -207,6 +207,9 @@ func (l *Ledger) useIfUp(ctx context.Context, f func(context.Context) error) boo
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	err := l.use(ctx, func() error { return f(ctx) })
+	if err != nil && ctx.Err() == nil { // an idle connection may have been dropped
+		err = l.use(ctx, func() error { return f(ctx) })
+	}
 	l.noteHealth(err)
 	return err == nil
 }

@@ -184,12 +184,17 @@ func TestPasswordIsNeverPrinted(t *testing.T) {
 	}
 }
 
+func fortyTools() (tools []conv.ToolSize) {
+	for i := range 40 {
+		tools = append(tools, conv.ToolSize{Name: "tool_" + strconv.Itoa(i), Bytes: 900})
+	}
+	return tools
+}
+
 // fill adds calls ten seconds apart, in sessions of 100 that use three kinds and 40 tools.
 func fill(b *testing.B, l *Ledger, n int) {
 	c, kinds := call("", "", 1), []conv.CallKind{conv.Main, conv.Subagent, conv.Side}
-	for i := range 40 {
-		c.Shape.Tools = append(c.Shape.Tools, conv.ToolSize{Name: "tool_" + strconv.Itoa(i), Bytes: 900})
-	}
+	c.Shape.Tools = fortyTools()
 	for i := range n {
 		c.Session, c.Kind, c.Start = strconv.Itoa(i/100), kinds[i%3], noon.Add(time.Duration(i)*10*time.Second)
 		c.ID = strconv.Itoa(i)
@@ -197,6 +202,18 @@ func fill(b *testing.B, l *Ledger, n int) {
 			check(b, l.Ping(ctx))
 		}
 	}
+}
+
+func BenchmarkAdd(b *testing.B) {
+	l, c := open(b, "memory"), call("1", "a", 1)
+	c.Shape.Tools = fortyTools()
+	check(b, l.use(ctx, func() error { // keeps the writer out
+		for b.Loop() {
+			l.Add(c)
+			l.queue = l.queue[:0]
+		}
+		return nil
+	}))
 }
 
 func BenchmarkAddAndWrite(b *testing.B) { fill(b, open(b, ""), b.N) }
