@@ -101,6 +101,9 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 		continue
 	}
 	p.transport.CloseIdleConnections()
+	if err := p.prices.Err(); err != nil {
+		p.report.warn(err.Error())
+	}
 	note, closeErr := p.deck.Close(err == nil && !p.abandoned.Load() && len(p.Report().Failures) == 0)
 	if note != "" {
 		p.report.warn(note)

@@ -99,7 +99,7 @@ func (e *Exceeded) Error() string {
 	if e.Scope == "session" && e.Unit == "usd" {
 		raise = "--budget or " + raise
 	}
-	return "modelhook budget reached: " + e.describe() + ". Raise the cap with " + raise + "."
+	return "budget reached: " + e.describe() + ". Raise the cap with " + raise + "."
 }
 
 func (e *Exceeded) describe() string {
