@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +28,28 @@ type Target struct {
 	Upstreams map[string]string
 	// Offline says that no provider will be asked, so that any key will do.
 	Offline bool
+	// Token, if any, is what the proxy asks of its clients.
+	Token string
+	// Forward asks for forward mode, which a recipe may also choose.
+	Forward bool
+	// CA returns the path of the proxy's CA certificate. Only forward mode calls it.
+	CA func() (path string, err error)
+}
+
+// BaseURL returns the URL under which the proxy's routes are, with any token.
+func (t Target) BaseURL() string {
+	if t.Token == "" {
+		return t.URL
+	}
+	return t.URL + "/t/" + t.Token
+}
+
+// noProxy extends NO_PROXY with loopback and the proxy's own host.
+func (t Target) noProxy(hosts string) string {
+	if host := hostOf(t.URL); hosts != "*" && net.ParseIP(host) != nil && host != "127.0.0.1" && host != "::1" {
+		hosts = strings.TrimPrefix(hosts+","+host, ",")
+	}
+	return withLoopback(hosts)
 }
 
 // Launch is a command, prepared to send its model calls to the proxy.
@@ -40,24 +63,36 @@ type Launch struct {
 	env     map[string]string
 	adopted map[string]string
 	tempDir string
+	// forwardEnv is the part of env that forward mode needs, and nil outside that mode.
+	forwardEnv map[string]string
+	decrypted  map[string]bool
 }
 
 // Prepare points a command at the proxy, with the recipe of the agent that its file
 // name stands for, if any. It reads this process's environment and the agent's
 // settings, and changes neither. Close the Launch once the command has ended.
 func Prepare(command []string, target Target) (*Launch, error) {
+	target.URL = target.BaseURL()
 	l := &Launch{
-		Args:    slices.Clone(command),
-		target:  target,
-		env:     map[string]string{"MODELHOOK_URL": target.URL},
-		adopted: map[string]string{},
+		Args:      slices.Clone(command),
+		target:    target,
+		env:       map[string]string{"MODELHOOK_URL": target.URL},
+		adopted:   map[string]string{},
+		decrypted: map[string]bool{},
 	}
 	for _, sdk := range sdks {
 		l.env[sdk.baseURL] = l.adopt(sdk.route, os.Getenv(sdk.baseURL))
 	}
-	l.env["NO_PROXY"] = withLoopback(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy")))
-	l.env["no_proxy"] = withLoopback(cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")))
-	if err := recipeFor(command[0])(l); err != nil {
+	l.env["NO_PROXY"] = target.noProxy(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy")))
+	l.env["no_proxy"] = target.noProxy(cmp.Or(os.Getenv("no_proxy"), os.Getenv("NO_PROXY")))
+	var err error
+	if target.Forward {
+		err = l.forward()
+	}
+	if err == nil {
+		err = recipeFor(command[0])(l)
+	}
+	if err != nil {
 		l.Close()
 		return nil, err
 	}
