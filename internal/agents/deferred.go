@@ -10,15 +10,15 @@ var deferredLists = []struct {
 	// hint is in every such list, and spares other text the pattern.
 	hint string
 	// pattern's first group is the list, an entry a line.
-	pattern *regexp.Regexp
+	pattern func() *regexp.Regexp
 	name    func(entry string) string
 }{
 	// Claude Code: bare names under a sentence about ToolSearch.
-	{"ToolSearch", regexp.MustCompile(`deferred tools [^\n]*ToolSearch[^\n]*:\n((?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
+	{"ToolSearch", lazy(`deferred tools [^\n]*ToolSearch[^\n]*:\n((?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
 	// The same list, known by its content when a release rewords that sentence.
-	{"\nCronCreate\n", regexp.MustCompile(`\n(CronCreate\n(?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
+	{"\nCronCreate\n", lazy(`\n(CronCreate\n(?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
 	// Codex: namespaces, each standing for all the tools named NAMESPACE__TOOL.
-	{"Deferred tool namespaces:", regexp.MustCompile(`Deferred tool namespaces:\n((?:- [^\n]+\n)+)`), namespacePrefix},
+	{"Deferred tool namespaces:", lazy(`Deferred tool namespaces:\n((?:- [^\n]+\n)+)`), namespacePrefix},
 }
 
 func namespacePrefix(entry string) string {
@@ -35,7 +35,7 @@ func WithoutDeferred(text string, drop func(name string) bool) string {
 		}
 		var kept strings.Builder
 		done := 0
-		for _, m := range list.pattern.FindAllStringSubmatchIndex(text, -1) {
+		for _, m := range list.pattern().FindAllStringSubmatchIndex(text, -1) {
 			kept.WriteString(text[done:m[2]])
 			for entry := range strings.Lines(text[m[2]:m[3]]) {
 				if !drop(list.name(entry)) {

@@ -2,18 +2,26 @@ package agents
 
 import (
 	"regexp"
-	"strings"
+	"sync"
 )
+
+// lazy compiles a pattern on first use, which keeps it out of the start-up time.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // Mask replaces text that changes by itself from one run to the next.
 type Mask struct {
-	Pattern *regexp.Regexp
-	// With may refer to the pattern's groups, as in [regexp.Regexp.Expand].
-	With string
+	pattern func() *regexp.Regexp
+	with    string
 }
 
-// NewMask compiles a pattern that is known to be valid.
-func NewMask(pattern, with string) Mask { return Mask{regexp.MustCompile(pattern), with} }
+// NewMask takes a pattern that is known to be valid. The replacement may refer to
+// its groups, as in [regexp.Regexp.Expand].
+func NewMask(pattern, with string) Mask { return Mask{lazy(pattern), with} }
+
+// Apply returns text with every match replaced.
+func (m Mask) Apply(text string) string { return m.pattern().ReplaceAllString(text, m.with) }
 
 // Volatile returns the masks for the text that the named agent writes itself.
 func Volatile(name string) []Mask {
@@ -23,21 +31,4 @@ func Volatile(name string) []Mask {
 		}
 	}
 	return nil
-}
-
-// contextTags enclose what agents add to a user's message.
-var contextTags = []string{"system-reminder", "environment_context", "session_context", "current_datetime"}
-
-// CutContext splits a user message around the first block that an agent added to
-// it. The block is empty if there is none.
-func CutContext(text string) (before, block, after string) {
-	start, end := len(text), len(text)
-	for _, tag := range contextTags {
-		if i := strings.Index(text[:start], "<"+tag+">"); i >= 0 {
-			if n := strings.Index(text[i:], "</"+tag+">"); n >= 0 {
-				start, end = i, i+n+len("</"+tag+">")
-			}
-		}
-	}
-	return text[:start], text[start:end], text[end:]
 }

@@ -137,7 +137,7 @@ func maskVolatile(agent, text string) string {
 
 func applyMasks(masks []agents.Mask, text string) string {
 	for _, m := range masks {
-		text = m.Pattern.ReplaceAllString(text, m.With)
+		text = m.Apply(text)
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/modelhook/modelhook/internal/conv"
@@ -147,7 +148,7 @@ func excerpt(text []rune, start, end int) string {
 	return shown
 }
 
-var number = regexp.MustCompile(`^\d[\d.]*$`)
+var number = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d[\d.]*$`) })
 
 // suggestMask returns a pattern that covers the first change in both texts.
 func suggestMask(a, b []rune, start, end int) string {
@@ -162,7 +163,7 @@ func suggestMask(a, b []rune, start, end int) string {
 		}
 		lines := slices.DeleteFunc([]string{firstLine(a), firstLine(b)}, func(s string) bool { return s == "" })
 		return "(" + strings.Join(lines, "|") + ").*"
-	case number.MatchString(was) && number.MatchString(is):
+	case number().MatchString(was) && number().MatchString(is):
 		return lead + `[\d.]+`
 	case !strings.ContainsFunc(was+is, unicode.IsSpace):
 		return lead + `\S*`

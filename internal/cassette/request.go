@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/modelhook/modelhook/internal/conv"
 )
@@ -77,21 +78,23 @@ func joinTurns(parts []conv.Part) []conv.Part {
 }
 
 // keyShapes are well-known credentials. Each starts with a literal, which keeps the search fast.
-var keyShapes = []*regexp.Regexp{
-	regexp.MustCompile(`sk-[\w-]{20,}`),
-	regexp.MustCompile(`sk_(?:live|test)_\w{16,}`),
-	regexp.MustCompile(`AIza[\w-]{35,}`),
-	regexp.MustCompile(`ya29\.[\w.-]{20,}`),
-	regexp.MustCompile(`gh[opsur]_\w{30,}`),
-	regexp.MustCompile(`github_pat_\w{30,}`),
-	regexp.MustCompile(`glpat-[\w-]{20,}`),
-	regexp.MustCompile(`npm_[A-Za-z0-9]{36}`),
-	regexp.MustCompile(`xox[abeprs]-[\w-]{20,}`),
-	regexp.MustCompile(`AKIA[A-Z0-9]{16}`),
-	regexp.MustCompile(`ASIA[A-Z0-9]{16}`),
-	regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`),
-	regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?-----END [A-Z ]*PRIVATE KEY-----|[\s\w+/=]*)`),
-}
+var keyShapes = sync.OnceValue(func() []*regexp.Regexp {
+	return []*regexp.Regexp{
+		regexp.MustCompile(`sk-[\w-]{20,}`),
+		regexp.MustCompile(`sk_(?:live|test)_\w{16,}`),
+		regexp.MustCompile(`AIza[\w-]{35,}`),
+		regexp.MustCompile(`ya29\.[\w.-]{20,}`),
+		regexp.MustCompile(`gh[opsur]_\w{30,}`),
+		regexp.MustCompile(`github_pat_\w{30,}`),
+		regexp.MustCompile(`glpat-[\w-]{20,}`),
+		regexp.MustCompile(`npm_[A-Za-z0-9]{36}`),
+		regexp.MustCompile(`xox[abeprs]-[\w-]{20,}`),
+		regexp.MustCompile(`AKIA[A-Z0-9]{16}`),
+		regexp.MustCompile(`ASIA[A-Z0-9]{16}`),
+		regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*`),
+		regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?-----END [A-Z ]*PRIVATE KEY-----|[\s\w+/=]*)`),
+	}
+})
 
 // cleaner returns a function that removes key shapes and what scrub, if not nil, removes.
 func cleaner(scrub func(string) string) func(string) string {
@@ -99,7 +102,7 @@ func cleaner(scrub func(string) string) func(string) string {
 		if scrub != nil {
 			text = scrub(text)
 		}
-		for _, shape := range keyShapes {
+		for _, shape := range keyShapes() {
 			text = maskKeys(shape, text)
 		}
 		return text

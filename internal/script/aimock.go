@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/userfile"
 	"github.com/modelhook/modelhook/llm"
@@ -193,7 +194,7 @@ func newChatView(r *request) *chatView {
 	end := len(r.Parts)
 	for ; end > 0; end-- {
 		p := r.Parts[end-1]
-		if p.Kind == conv.Media || p.Kind == conv.System || p.Kind == conv.User && p.Text != "" && ownWords(p.Text) == "" {
+		if p.Kind == conv.Media || p.Kind == conv.System || p.Kind == conv.User && p.Text != "" && agents.OwnWords(p.Text) == "" {
 			continue
 		}
 		if v.last.Kind == "" {
@@ -204,7 +205,10 @@ func newChatView(r *request) *chatView {
 		}
 		v.hasResult = v.hasResult || p.Kind == conv.Result
 	}
-	v.user, _ = userRun(r.Parts[:end])
+	run, _ := agents.UserRun(r.Parts[:end])
+	for _, i := range run {
+		v.user = append(v.user, r.Parts[i].Text)
+	}
 	v.userText = strings.Join(v.user, "")
 	return v
 }

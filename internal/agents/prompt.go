@@ -1,0 +1,69 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/conv"
+)
+
+// contextTags enclose what agents add to a user's message.
+var contextTags = strings.Fields(`system-reminder available-deferred-tools local-command-caveat ide_opened_file
+	ide_selection environment_context user_instructions turn_aborted subagent_notification session_context
+	hook_context loaded_context environment_details current_datetime system_reminder`)
+
+// addedContext matches those blocks, and the additions that have no tag of their own.
+var addedContext = func() Mask {
+	blocks := []string{`^# AGENTS\.md instructions.*</INSTRUCTIONS>`, `^System: Please continue\.$`}
+	for _, tag := range contextTags {
+		blocks = append(blocks, "<"+tag+">.*?</"+tag+">")
+	}
+	return NewMask("(?s)"+strings.Join(blocks, "|"), "")
+}()
+
+// attachedFiles starts the parts that hold the files which a prompt names with @.
+const attachedFiles = "--- Content from referenced files ---"
+
+// CutContext splits a user message around the first block that an agent added to
+// it. The block is empty if there is none.
+func CutContext(text string) (before, block, after string) {
+	at := addedContext.pattern().FindStringIndex(text)
+	if at == nil {
+		return text, "", ""
+	}
+	return text[:at[0]], text[at[0]:at[1]], text[at[1]:]
+}
+
+// OwnWords returns what is left of a user text without what agents add to it.
+func OwnWords(text string) string { return strings.TrimSpace(addedContext.Apply(text)) }
+
+// LatestPrompt returns the last part that holds words of the user's own, and those
+// words. The index is -1 if there is none.
+func LatestPrompt(parts []conv.Part) (index int, words string) {
+	for end := len(parts); end > 0; {
+		run, start := UserRun(parts[:end])
+		if n := slices.IndexFunc(run, func(i int) bool { return strings.TrimSpace(parts[i].Text) == attachedFiles }); n >= 0 {
+			run = run[:n]
+		}
+		for _, i := range slices.Backward(run) {
+			if words := OwnWords(parts[i].Text); words != "" {
+				return i, words
+			}
+		}
+		end = start
+	}
+	return -1, ""
+}
+
+// UserRun returns the indexes of the last user texts that only media separate, and where they start.
+func UserRun(parts []conv.Part) (run []int, start int) {
+	for start = len(parts); start > 0; start-- {
+		if kind := parts[start-1].Kind; kind == conv.User {
+			run = append(run, start-1)
+		} else if kind != conv.Media && run != nil {
+			break
+		}
+	}
+	slices.Reverse(run)
+	return run, start
+}
