@@ -120,15 +120,25 @@ func startWith(t testing.TB, upstream http.Handler, opts intercept.Options) *rig
 		named[name] = strings.Replace(url, "STUB", r.upstream.URL, 1)
 	}
 	opts.Upstreams = named
+	r.serve(opts)
+	return r
+}
+
+func (r *rig) serve(opts intercept.Options) {
+	r.t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(r.t, err)
+	r.serveOn(listener, opts)
+}
+
+func (r *rig) serveOn(listener net.Listener, opts intercept.Options) {
+	r.t.Helper()
 	var err error
 	r.proxy, err = intercept.New(opts)
-	check(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	check(r.t, err)
 	r.url = "http://" + listener.Addr().String()
 	go func() { _ = r.proxy.Serve(listener) }()
-	t.Cleanup(r.stop)
-	return r
+	r.t.Cleanup(r.stop)
 }
 
 func (r *rig) stop() {

@@ -75,7 +75,7 @@ func (c *call) reserve(ctx context.Context) error {
 
 // provider returns the name under which price tables list the call's upstream.
 func (c *call) provider() string {
-	if base, _ := c.proxy.upstreams.base(c.route.upstream, c.route.path, c.r); base != nil {
+	if base, _ := c.proxy.upstreams.base(c.route, c.route.path, c.r); base != nil {
 		if name := cost.ProviderOf(base.Hostname()); name != "" {
 			return name
 		}

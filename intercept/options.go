@@ -6,6 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/modelhook/modelhook/certs"
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/mocks"
 )
@@ -17,7 +18,20 @@ type Options struct {
 	// call that no other entry does. A name may span segments: "openai/v1" also
 	// consumes the /v1, for a base URL that must be used exactly as it is.
 	Upstreams map[string]string
-	Hooks     []hooks.Hook
+	// UpstreamCA names files of CA certificates to trust beside the system's.
+	UpstreamCA []string
+	// Intercept adds hosts to those that are decrypted for clients that use the
+	// proxy as HTTPS_PROXY: HOST, HOST:PORT or *.DOMAIN.
+	Intercept []string
+	// CA gives the authority for those hosts' certificates, when it is first needed.
+	// The default is the user's own, made on first use.
+	CA func() (*certs.Authority, error)
+	// Token, if set, is required of every client. A listener off loopback needs one.
+	Token string
+	// Uninspected is "pass" or "refuse", for calls that hooks cannot read. By default
+	// they pass, except that model APIs are refused while a hook fails closed or filters tools.
+	Uninspected string
+	Hooks       []hooks.Hook
 	// Mock answers calls in place of any upstream.
 	Mock *mocks.Script
 	// Cassette records calls, or answers them from a recording. Mock is asked first.

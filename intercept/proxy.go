@@ -6,14 +6,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/elazarl/goproxy"
+
+	"github.com/modelhook/modelhook/certs"
 	"github.com/modelhook/modelhook/internal/cassette"
 	"github.com/modelhook/modelhook/internal/chain"
 	"github.com/modelhook/modelhook/internal/cost"
@@ -22,36 +28,51 @@ import (
 	"github.com/modelhook/modelhook/internal/metrics"
 	"github.com/modelhook/modelhook/internal/script"
 	"github.com/modelhook/modelhook/internal/session"
+	"github.com/modelhook/modelhook/internal/statedir"
+	"github.com/modelhook/modelhook/internal/wire/dialects"
 )
 
 // Proxy is an [http.Handler] that stands between agents and their providers.
 type Proxy struct {
-	opts       Options
-	upstreams  upstreams
-	hooks      *chain.Chain
-	transport  *http.Transport
-	server     *http.Server
-	own        *http.ServeMux // the routes under /_/
-	report     reporter
-	deck       *cassette.Deck
+	opts  Options
+	hooks *chain.Chain
+	own   *http.ServeMux // the routes under /_/
+
+	// The network.
+	server         *http.Server
+	listening      sync.Map // of netip.AddrPort
+	transport      *http.Transport
+	upstreams      upstreams
+	intercepted    []*url.URL
+	authority      func() (*certs.Authority, error)
+	connectHandler func() *goproxy.ProxyHttpServer
+	tunnels        tunnels
+	decrypted      *connListener
+	serveDecrypted sync.Once
+
+	// Answers without a model.
+	deck    *cassette.Deck
+	scripts sessionScripts
+	retries retries
+
+	// What has happened.
 	prices     *cost.Table
 	ledger     *ledger.Ledger
 	budget     ledger.Budget
 	metrics    func() *metrics.Metrics
 	cacheWatch session.CacheWatch
-	scripts    sessionScripts
 	journal    journal.Journal
+	report     reporter
 	active     atomic.Int64 // model calls under way
 	abandoned  atomic.Bool
-	retries    retries
 }
 
 // New returns a proxy. Call [Proxy.Shutdown] when done with it.
 func New(opts Options) (*Proxy, error) {
 	opts.IdleTimeout = cmp.Or(opts.IdleTimeout, 10*time.Minute)
-	p := &Proxy{opts: opts, transport: newTransport(), own: http.NewServeMux(), report: reporter{log: opts.Log, onFailure: opts.OnFailure}}
+	p := &Proxy{opts: opts, own: http.NewServeMux(), report: reporter{log: opts.Log, onFailure: opts.OnFailure}}
 	var err error
-	if p.upstreams, err = parseUpstreams(opts.Upstreams); err != nil {
+	if err = p.setUpNetwork(); err != nil {
 		return nil, err
 	}
 	if err = p.openLedger(); err != nil {
@@ -74,13 +95,46 @@ func New(opts Options) (*Proxy, error) {
 	}
 	p.scripts.bySession = map[string]*script.Script{}
 	p.addAPI()
-	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
-		ErrorLog: log.New(opts.Log, "", 0)}
 	return p, nil
 }
 
+func (p *Proxy) setUpNetwork() (err error) {
+	if !slices.Contains([]string{"", "pass", "refuse"}, p.opts.Uninspected) {
+		return fmt.Errorf("uninspected is %q; use pass or refuse", p.opts.Uninspected)
+	}
+	if p.upstreams, err = parseUpstreams(p.opts.Upstreams); err != nil {
+		return err
+	}
+	if p.intercepted, err = parseHosts(p.opts.Intercept); err != nil {
+		return err
+	}
+	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
+		ConnContext: connContext, ErrorLog: log.New(p.opts.Log, "", 0)}
+	if p.opts.CA == nil {
+		p.opts.CA = usersCA
+	}
+	p.authority, p.connectHandler = sync.OnceValues(p.opts.CA), sync.OnceValue(p.newConnectHandler)
+	p.decrypted = &connListener{conns: make(chan net.Conn), closed: make(chan struct{})}
+	p.tunnels.open = map[*tunnel]bool{}
+	p.transport, err = p.newTransport()
+	return err
+}
+
+func usersCA() (*certs.Authority, error) {
+	dir, err := statedir.Path("ca")
+	if err != nil {
+		return nil, err
+	}
+	return certs.Open(dir)
+}
+
+var errNeedsToken = errors.New("listening off loopback needs a token, or anyone could relay through the proxy; pass --token")
+
 // Serve accepts connections until [Proxy.Shutdown], and then returns nil.
 func (p *Proxy) Serve(listener net.Listener) error {
+	if err := p.checkListener(listener); err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	if err := p.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
@@ -94,6 +148,8 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	if err != nil {
 		err = errors.Join(err, p.server.Close())
 	}
+	_ = p.decrypted.Close()
+	p.tunnels.closeAll()
 	// Calls that were cut short still have their cost to record.
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
@@ -115,20 +171,29 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 // Shutdown does not replace an existing cassette with this run's recording.
 func (p *Proxy) Fail() { p.abandoned.Store(true) }
 
-// ServeHTTP handles one request from an agent.
+// ServeHTTP handles one request, whether the client has us as its base URL or as its proxy.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == "/_" || strings.HasPrefix(r.URL.Path, "/_/") {
-		p.own.ServeHTTP(w, r)
+	origin := originOf(r)
+	if origin == nil && r.URL.IsAbs() && !p.isSelf(r.URL.Host) {
+		origin = &url.URL{Scheme: r.URL.Scheme, Host: r.URL.Host}
+	}
+	if !p.admit(w, r, origin != nil || r.Method == http.MethodConnect) {
 		return
 	}
-	c := &call{proxy: p, w: w, r: r, route: p.route(r), start: time.Now()}
+	c := &call{proxy: p, w: w, r: r, route: p.route(r, origin), start: time.Now()}
 	switch {
+	case r.Method == http.MethodConnect:
+		p.connect(w, r)
+	case origin == nil && (r.URL.Path == "/_" || strings.HasPrefix(r.URL.Path, "/_/")):
+		p.own.ServeHTTP(w, r)
+	case origin != nil && originOf(r) == nil && !p.intercepts(origin):
+		c.passThrough(r.URL)
 	case c.route.isModel && r.Header.Get("Upgrade") != "" && r.Method == http.MethodGet:
 		// A socket would carry calls past the hooks. On a 426 clients use HTTP at once.
 		c.writeError(&failure{status: http.StatusUpgradeRequired, message: "WebSocket is not supported; use HTTP", final: true})
-	case c.route.isModel && r.Method == http.MethodPost:
+	case c.route.isModel && r.Method == http.MethodPost && (!dialects.IsSigned(r) || p.offline(cmp.Or(c.route.session, p.opts.Session))):
 		c.serve()
 	default:
-		c.passThrough()
+		c.serveUnread()
 	}
 }

@@ -12,6 +12,8 @@ import (
 type Report struct {
 	// Calls counts the model calls.
 	Calls int
+	// Uninspected counts the calls that passed unread, such as signed ones.
+	Uninspected int
 	// Failures holds what should fail a test run, such as a call that the script
 	// had no answer for. Warnings holds refusals and what hooks said or did wrong.
 	// Each has the first hundred different messages.
@@ -23,7 +25,7 @@ func (p *Proxy) Report() Report {
 	r := &p.report
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Report{Calls: r.Calls, Failures: slices.Clone(r.Failures), Warnings: slices.Clone(r.Warnings)}
+	return Report{Calls: r.Calls, Uninspected: r.Uninspected, Failures: slices.Clone(r.Failures), Warnings: slices.Clone(r.Warnings)}
 }
 
 type reporter struct {
@@ -38,6 +40,20 @@ func (r *reporter) warn(message string) {
 	r.add(&r.Warnings, message)
 }
 
+// warnOnce is for what a client's retries would otherwise repeat in the log.
+func (r *reporter) warnOnce(message string) {
+	if r.add(&r.Warnings, message) {
+		r.log.Warn().Msg(message)
+	}
+}
+
+func (r *reporter) uninspected(request string) {
+	r.log.Info().Str("request", request).Msg("passed uninspected")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.Uninspected++
+}
+
 func (r *reporter) failed(f *failure) {
 	if !f.failsRun {
 		r.warn(f.message)
@@ -50,13 +66,14 @@ func (r *reporter) failed(f *failure) {
 	}
 }
 
-func (r *reporter) add(list *[]string, message string) {
+func (r *reporter) add(list *[]string, message string) (added bool) {
 	const most = 100
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(*list) < most && !slices.Contains(*list, message) {
+	if added = len(*list) < most && !slices.Contains(*list, message); added {
 		*list = append(*list, message)
 	}
+	return added
 }
 
 func (r *reporter) called(c *call, err error) {

@@ -24,8 +24,8 @@ var upstreamName = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*(/[\w.-]+)*)?$`)
 func parseUpstreams(named map[string]string) (upstreams, error) {
 	parsed := upstreams{}
 	for name, raw := range named {
-		if !upstreamName.MatchString(name) || name == "s" || version.MatchString("/"+name) && !strings.Contains(name, "/") {
-			return nil, fmt.Errorf("%q cannot name an upstream: use letters, digits and dashes, and not s or a version such as v1", name)
+		if !upstreamName.MatchString(name) || name == "s" || name == "t" || version.MatchString("/"+name) && !strings.Contains(name, "/") {
+			return nil, fmt.Errorf("%q cannot name an upstream: use letters, digits and dashes, and not s, t or a version such as v1", name)
 		}
 		u, err := url.Parse(raw)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
@@ -45,13 +45,15 @@ type route struct {
 	// upstream is the name in the path, or else the endpoint's provider.
 	upstream string
 	named    bool
+	// origin is the host that a client of the forward proxy asked for.
+	origin *url.URL
 	// path is what follows the proxy's own prefixes, still escaped.
 	path string
 }
 
-func (p *Proxy) route(r *http.Request) route {
-	rt := route{path: r.URL.EscapedPath()}
-	if rest, ok := strings.CutPrefix(rt.path, "/s/"); ok {
+func (p *Proxy) route(r *http.Request, origin *url.URL) route {
+	rt := route{path: r.URL.EscapedPath(), origin: origin}
+	if rest, ok := strings.CutPrefix(rt.path, "/s/"); ok && origin == nil {
 		id, rest, _ := strings.Cut(rest, "/")
 		rt.session, rt.path = unescape(id), "/"+rest
 	}
@@ -59,7 +61,7 @@ func (p *Proxy) route(r *http.Request) route {
 	rt.endpoint, rt.isModel = dialects.Match(unescape(rt.path), r)
 
 	first, rest, _ := strings.Cut(strings.TrimPrefix(rt.path, "/"), "/")
-	if p.upstreams[first] == nil && !dialects.IsProvider(first) {
+	if origin != nil || p.upstreams[first] == nil && !dialects.IsProvider(first) {
 		rt.upstream = rt.endpoint.Provider
 		return rt
 	}
@@ -90,8 +92,8 @@ func (u upstreams) target(rt route, r *http.Request, model string) (*url.URL, er
 		}
 		rest = (&url.URL{Path: plain[:at+1]}).EscapedPath() + url.PathEscape(strings.TrimPrefix(model, "models/")) + plain[at+1+len(old):]
 	}
-	base, rest := u.base(rt.upstream, rest, r)
-	if first, after, _ := strings.Cut(rt.path[min(1, len(rt.path)):], "/"); u[""] == nil && !rt.named && versionFirst.MatchString(after) && !slices.Contains([]string{"api", "upload"}, first) {
+	base, rest := u.base(rt, rest, r)
+	if first, after, _ := strings.Cut(rt.path[min(1, len(rt.path)):], "/"); u[""] == nil && !rt.named && rt.origin == nil && versionFirst.MatchString(after) && !slices.Contains([]string{"api", "upload"}, first) {
 		// Or a key meant for a private upstream would go to a public one.
 		return nil, fmt.Errorf("no upstream is named %q: pass --upstream %s=URL", first, first)
 	}
@@ -111,7 +113,14 @@ var (
 )
 
 // base returns the upstream's URL and what to add to it.
-func (u upstreams) base(name, rest string, r *http.Request) (*url.URL, string) {
+func (u upstreams) base(rt route, rest string, r *http.Request) (*url.URL, string) {
+	name := rt.upstream
+	if rt.origin != nil {
+		// The CONNECT target decides, unless the user sends that provider's calls elsewhere.
+		if name, _ = dialects.ModelHost(hostOf(rt.origin)); u.serve(rt.origin) || u[name] == nil && u[""] == nil {
+			return rt.origin, rest
+		}
+	}
 	first, after, _ := strings.Cut(strings.TrimPrefix(rest, "/"), "/")
 	if exact := u[name+"/"+first]; exact != nil {
 		return exact, "/" + after

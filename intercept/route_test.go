@@ -3,6 +3,7 @@ package intercept
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 )
@@ -29,10 +30,25 @@ func TestDefaultUpstreams(t *testing.T) {
 		if tc.header != "" {
 			r.Header.Set(tc.header, "dummy")
 		}
-		rt := new(Proxy).route(r)
+		rt := new(Proxy).route(r, nil)
 		target, err := upstreams{}.target(rt, r, rt.endpoint.Model)
 		if err != nil && !strings.Contains(err.Error(), tc.want) || err == nil && target.String() != tc.want {
 			t.Errorf("%s goes to %v, %v; want %s", tc.path, target, err, tc.want)
+		}
+	}
+}
+
+func TestModelHostsAreIntercepted(t *testing.T) {
+	for host, want := range map[string]bool{
+		"api.anthropic.com:443": true, "API.OpenAI.com.:443": true, "us-east5-aiplatform.googleapis.com:443": true, "acme.openai.azure.com:443": true,
+		"bedrock-runtime.eu-west-1.amazonaws.com:443": true, "api.anthropic.com.evil.test:443": false, "github.com:443": false, "auth.openai.com:443": false,
+	} {
+		origin, r := &url.URL{Scheme: "https", Host: host}, httptest.NewRequest(http.MethodPost, "/openai/v1/responses", nil)
+		if got := new(Proxy).intercepts(origin); got != want {
+			t.Errorf("intercepts(%s) = %v", host, got)
+		}
+		if target, err := (upstreams{}).target(new(Proxy).route(r, origin), r, ""); err != nil || target.String() != origin.String()+r.URL.Path {
+			t.Errorf("%s goes to %v, %v", host, target, err)
 		}
 	}
 }

@@ -1,33 +1,18 @@
 package intercept
 
 import (
-	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
-	"github.com/modelhook/modelhook/internal/wire/dialects"
 )
-
-func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 30 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-		MaxIdleConnsPerHost: 128,
-		ForceAttemptHTTP2:   true,
-		DisableCompression:  true, // the client's own Accept-Encoding goes through
-	}
-}
 
 var errSilent = errors.New("it sent nothing for too long (see --idle-timeout)")
 
@@ -96,6 +81,12 @@ func upstreamFailure(host string, err error) *failure {
 	if errors.Is(err, errSilent) {
 		return &failure{status: http.StatusGatewayTimeout, message: fmt.Sprintf("the upstream %s failed: %v", host, errSilent)}
 	}
+	if errors.Is(err, errLoop) {
+		return &failure{status: http.StatusLoopDetected, message: fmt.Sprintf("cannot reach %s: %v", host, errLoop), final: true}
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		err = fmt.Errorf("%w; if its CA is a private one, pass it with --upstream-ca", err)
+	}
 	return &failure{status: http.StatusBadGateway, message: fmt.Sprintf("the upstream %s failed: %v", host, err)}
 }
 
@@ -121,46 +112,4 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 func (b *watchedBody) Close() error {
 	defer b.cancel(nil)
 	return b.ReadCloser.Close()
-}
-
-// passThrough relays a request that is not a model call, without reading it.
-func (c *call) passThrough() {
-	if c.proxy.offline(cmp.Or(c.route.session, c.proxy.opts.Session)) {
-		c.answerOffline()
-		return
-	}
-	target, err := c.proxy.upstreams.target(c.route, c.r, c.route.endpoint.Model)
-	if err != nil {
-		c.writeError(&failure{status: http.StatusNotFound, message: err.Error(), final: true})
-		return
-	}
-	// Otherwise the first write of the reply closes a body that is still being sent on.
-	_ = http.NewResponseController(c.w).EnableFullDuplex()
-	relay := httputil.ReverseProxy{
-		Transport: c.proxy.transport, FlushInterval: -1, ErrorLog: c.proxy.server.ErrorLog,
-		Rewrite: func(r *httputil.ProxyRequest) {
-			for _, name := range [...]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-				if values, ok := r.In.Header[name]; ok {
-					r.Out.Header[name] = values
-				}
-			}
-			aim(r.Out, target)
-		},
-		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) {
-			c.writeError(upstreamFailure(target.Host, err))
-		},
-	}
-	relay.ServeHTTP(c.w, c.r)
-}
-
-func (c *call) answerOffline() {
-	if c.r.Method == http.MethodGet && strings.HasSuffix(c.route.path, "/models") {
-		writeOwn(c.w, http.StatusOK, sourceMock, dialects.ModelList)
-		return
-	}
-	message := fmt.Sprintf("%s %s is not a model call, and no upstream is asked while mocking or replaying", c.r.Method, c.route.path)
-	if c.r.Method == http.MethodPost {
-		c.proxy.report.warn(message)
-	}
-	c.writeError(&failure{status: http.StatusNotFound, message: message, final: true})
 }

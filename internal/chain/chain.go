@@ -94,6 +94,14 @@ func isGuard(h hooks.Handler) bool {
 // Empty reports whether there are no hooks.
 func (c *Chain) Empty() bool { return len(c.hooks) == 0 }
 
+// Guards reports whether the user counts on a hook to see every call.
+func (c *Chain) Guards() bool {
+	return slices.ContainsFunc(c.hooks, func(h *hook) bool {
+		_, filter := h.Handler.(hooks.Tools)
+		return h.FailClosed || filter || h.Event == hooks.BeforeToolSelection && !h.Async
+	})
+}
+
 // Close waits for async hooks until ctx ends, then closes the handlers.
 func (c *Chain) Close(ctx context.Context) error {
 	c.mu.Lock()
