@@ -4,19 +4,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/modelhook/modelhook/certs"
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/intercept"
 	"github.com/modelhook/modelhook/internal/config"
 	"github.com/modelhook/modelhook/internal/cost"
 	"github.com/modelhook/modelhook/mocks"
 )
+
+const tokenVariable = "MODELHOOK_TOKEN"
+
+var tokenText = regexp.MustCompile(`^[\w-]*$`)
 
 // flags are those that run and serve share.
 type flags struct {
@@ -29,12 +36,20 @@ type flags struct {
 	masks, replayIgnore              []string
 	replayPace                       bool
 	idleTimeout                      time.Duration
+	intercept, upstreamCA            []string
+	token, uninspected               string
+	// forward is nil unless run was given --forward.
+	forward *bool
 }
 
 func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set := cmd.Flags()
 	set.StringVar(&f.listen, "listen", "", "listen on `ADDR` (default: "+defaultListen+")")
 	set.StringArrayVar(&f.upstreams, "upstream", nil, "send calls to `[NAME=]URL`; without NAME, all of them (repeatable)")
+	set.StringArrayVar(&f.intercept, "intercept", nil, "in forward mode, decrypt `HOST` too (repeatable)")
+	set.StringArrayVar(&f.upstreamCA, "upstream-ca", nil, "trust the CAs in `FILE` when dialling an upstream (repeatable)")
+	set.StringVar(&f.token, "token", "", "serve only clients that give `TOKEN` (default: $"+tokenVariable+")")
+	set.StringVar(&f.uninspected, "uninspected", "", "`pass|refuse` a call that the proxy cannot read (default: pass, unless a guard would miss it)")
 	f.ledgerFlags.addTo(cmd)
 	set.Func("budget", "refuse calls once a session has cost `USD`", func(usd string) error {
 		f.budget = usd
@@ -65,6 +80,12 @@ func (f *flags) load() (config.Config, error) {
 		return cfg, err
 	}
 	cfg.Listen = cmp.Or(f.listen, cfg.Listen)
+	cfg.Forward = *cmp.Or(f.forward, &cfg.Forward)
+	cfg.Intercept, cfg.UpstreamCA = append(cfg.Intercept, f.intercept...), append(cfg.UpstreamCA, f.upstreamCA...)
+	cfg.Uninspected = cmp.Or(f.uninspected, cfg.Uninspected)
+	if cfg.Token = cmp.Or(f.token, os.Getenv(tokenVariable), cfg.Token); !tokenText.MatchString(cfg.Token) {
+		return cfg, errors.New("the token must fit in a URL; use only letters, digits, - and _, as `openssl rand -hex 16` does")
+	}
 	cfg.Mock = cmp.Or(f.mock, cfg.Mock)
 	cfg.Record, cfg.Replay = cmp.Or(f.record, cfg.Record), cmp.Or(f.replay, cfg.Replay)
 	cfg.OnMiss = cmp.Or(f.onMiss, cfg.OnMiss)
@@ -99,6 +120,9 @@ func (f *flags) check() error {
 	if !slices.Contains([]string{"", "fail", "forward"}, f.onMiss) {
 		return fmt.Errorf("--on-miss %q is unknown; use fail or forward", f.onMiss)
 	}
+	if !slices.Contains([]string{"", "pass", "refuse"}, f.uninspected) {
+		return fmt.Errorf("--uninspected %q is unknown; use pass or refuse", f.uninspected)
+	}
 	if f.idleTimeout < 0 {
 		return fmt.Errorf("--idle-timeout %v is negative; give a duration such as 90s", f.idleTimeout)
 	}
@@ -123,7 +147,9 @@ func splitPatterns(values []string) []string {
 func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
 	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout,
 		Ledger: cfg.Ledger, Prices: cfg.Prices, KeepStreamOptions: cfg.NoIncludeUsage,
-		Budget:        intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt},
+		Budget:    intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt},
+		Intercept: cfg.Intercept, UpstreamCA: cfg.UpstreamCA, Token: cfg.Token, Uninspected: cfg.Uninspected,
+		CA:            sync.OnceValues(func() (*certs.Authority, error) { return withCA(certs.Open) }),
 		ForwardMisses: cfg.OnMiss == "forward",
 		Cassette:      intercept.Cassette{Record: cfg.Record, Replay: cfg.Replay, Masks: cfg.Masks, Ignore: cfg.ReplayIgnore, Pace: cfg.ReplayPace}}
 	if len(cfg.DenyTools)+len(cfg.AllowTools) > 0 {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -35,6 +36,15 @@ func post() {
 	_, _ = io.Copy(os.Stdout, resp.Body)
 }
 
+// condition adds [http2], which holds if curl speaks it.
+func condition(name string) (bool, error) {
+	if name != "http2" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	version, err := exec.Command("curl", "--version").Output()
+	return strings.Contains(string(version), "HTTP2"), err
+}
+
 // TestScripts runs testdata/*.txtar. $UPSTREAM answers with the path and the body it got,
 // and under /metered also with usage.
 func TestScripts(t *testing.T) {
@@ -49,7 +59,7 @@ func TestScripts(t *testing.T) {
 			usage, "path="+r.URL.Path+" "+string(body))
 	}))
 	t.Cleanup(upstream.Close)
-	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: func(env *testscript.Env) error {
+	testscript.Run(t, testscript.Params{Dir: "testdata", Condition: condition, Setup: func(env *testscript.Env) error {
 		env.Setenv("UPSTREAM", upstream.URL)
 		env.Setenv("MODELHOOK_HOME", env.WorkDir+"/state")
 		return nil

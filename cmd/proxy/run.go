@@ -21,16 +21,23 @@ import (
 func runCommand() *cobra.Command {
 	var f flags
 	var session string
+	var forward bool
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a command with its model calls going through the proxy",
 		Long: "Run a command with its model calls going through the proxy.\n\n" +
 			"The exit code is the command's; 2 for a bad flag or file; 3 after a call that\n" +
 			"the script or cassette could not answer, a failed expectation or a budget stop.",
-		RunE: func(_ *cobra.Command, command []string) error { return run(&f, session, command) },
+		RunE: func(cmd *cobra.Command, command []string) error {
+			if cmd.Flags().Changed("forward") {
+				f.forward = &forward
+			}
+			return run(&f, session, command)
+		},
 	}
 	f.addTo(cmd, "a free loopback port", "proxy.log in the state folder")
 	cmd.Flags().StringVar(&session, "session", "", "go on with the session `ID` and its budget (default: a new one)")
+	cmd.Flags().BoolVar(&forward, "forward", false, "use HTTPS_PROXY and the local CA instead of base URLs")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -58,14 +65,16 @@ func run(f *flags, session string, command []string) error {
 		return err
 	}
 	defer listener.Close()
-	offline := (opts.Mock != nil || cfg.Replay != "") && !opts.ForwardMisses
-	launch, err := agents.Prepare(command, agents.Target{URL: url, Upstreams: opts.Upstreams, Offline: offline})
+	if exposed(listener) {
+		opts.Token = cmp.Or(opts.Token, rand.Text())
+	}
+	launch, err := agents.Prepare(command, launchTarget(opts, url, cfg.Forward))
 	if err != nil {
 		return err
 	}
 	defer launch.Close()
 
-	opts.Upstreams = launch.Upstreams()
+	opts.Upstreams, opts.Intercept = launch.Upstreams(), append(opts.Intercept, launch.Intercept()...)
 	opts.Session = cmp.Or(session, "run-"+strings.ToLower(rand.Text()[:12]))
 	opts.Log = zerolog.New(log).With().Timestamp().Logger()
 	stuck := watchFailures(&opts)
@@ -78,6 +87,7 @@ func run(f *flags, session string, command []string) error {
 	// Nothing is printed while the child has the terminal.
 	began, served := time.Now(), start(proxy, listener)
 	code, err := runChild(launch.Args, append(launch.Env(), sessionVariable+"="+opts.Session), stuck)
+	started := err == nil
 	if code != 0 {
 		proxy.Fail()
 	}
@@ -88,7 +98,37 @@ func run(f *flags, session string, command []string) error {
 			tell(os.Stderr, "cannot show the cost: "+err.Error())
 		}
 	}
+	if started {
+		tell(os.Stderr, unseen(report, launch.Forwarding())...)
+	}
 	return exitError{conclude(report, code), err}
+}
+
+func launchTarget(opts intercept.Options, url string, forward bool) agents.Target {
+	return agents.Target{
+		URL: url, Token: opts.Token, Upstreams: opts.Upstreams, Forward: forward,
+		Offline: (opts.Mock != nil || opts.Cassette.Replay != "") && !opts.ForwardMisses,
+		CA: func() (string, error) {
+			ca, err := opts.CA()
+			if err != nil {
+				return "", err
+			}
+			return ca.Path(), nil
+		},
+	}
+}
+
+// unseen tells of the calls that hooks and the ledger did not get.
+func unseen(report intercept.Report, forwarding bool) []string {
+	switch {
+	case report.Uninspected > 0:
+		return []string{fmt.Sprintf("uninspected calls: %d; no hook saw them and they have no cost; `--uninspected refuse` stops such calls", report.Uninspected)}
+	case report.Calls > 0:
+		return nil
+	case forwarding:
+		return []string{"no model call was seen; if the command made one, add --intercept HOST for its provider, or try without --forward if it ignores HTTPS_PROXY"}
+	}
+	return []string{"no model call was seen; if the command made one, try --forward, or set its base URL to $MODELHOOK_URL/PROVIDER"}
 }
 
 // maxMisses is how many misses an agent may meet before its run is ended. Most stop at the first.

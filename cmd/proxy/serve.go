@@ -56,6 +56,9 @@ func serve(f *flags) error {
 		return err
 	}
 	defer listener.Close()
+	if exposed(listener) && opts.Token == "" {
+		return fmt.Errorf("other machines could use a proxy on %s; set $%s or --token to a secret, or listen on %s", cfg.Listen, tokenVariable, defaultListen)
+	}
 	proxy, err := intercept.New(opts)
 	if err != nil {
 		return err
@@ -64,7 +67,12 @@ func serve(f *flags) error {
 	interrupted, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	tell(os.Stderr, append(cfg.Notes, "listening on "+url)...)
-	fmt.Print(agents.Exports(url))
+	target := agents.Target{URL: url}
+	if opts.Token != "" {
+		target.Token = "$" + tokenVariable // what a server prints is often kept
+		fmt.Printf("# First set %s to the token.\n", tokenVariable)
+	}
+	fmt.Print(agents.Exports(target.BaseURL()), agents.ForwardExports(target))
 	select {
 	case err = <-start(proxy, listener):
 	case <-interrupted.Done():

@@ -25,6 +25,12 @@ func listen(addr string) (net.Listener, string, error) {
 	return listener, "http://" + net.JoinHostPort(host, port), nil
 }
 
+// exposed reports whether other machines may reach a listener.
+func exposed(listener net.Listener) bool {
+	addr, ok := listener.Addr().(*net.TCPAddr)
+	return !ok || !addr.IP.IsLoopback()
+}
+
 // start serves in the background. The channel gets the result once serving ends.
 func start(proxy *intercept.Proxy, listener net.Listener) <-chan error {
 	done := make(chan error, 1)

@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -49,37 +50,86 @@ func classifyClaude(r Request) (conv.CallKind, string) {
 	return conv.Main, ""
 }
 
-// launchClaude passes the base URL in --settings, because a settings file's "env"
+// claudeBackend is one of the services that Claude Code can call.
+type claudeBackend struct {
+	// variable holds its base URL, and home is the one it has otherwise.
+	variable, route, home string
+	// forwardOnly says that its login is bound to its host.
+	forwardOnly bool
+}
+
+func (s claudeSettings) backends() []claudeBackend {
+	all := []claudeBackend{{"ANTHROPIC_BASE_URL", "anthropic", "https://api.anthropic.com", false}}
+	if s.enabled("CLAUDE_CODE_USE_VERTEX") {
+		all = append(all, claudeBackend{"ANTHROPIC_VERTEX_BASE_URL", "anthropic-vertex", vertexURL(s.env("CLOUD_ML_REGION")) + "/v1", false})
+	}
+	if s.enabled("CLAUDE_CODE_USE_BEDROCK") {
+		home := "https://bedrock-runtime." + awsRegion(s.env) + ".amazonaws.com"
+		all = append(all, claudeBackend{"ANTHROPIC_BEDROCK_BASE_URL", "anthropic-bedrock", home, true})
+	}
+	if s.enabled("CLAUDE_CODE_USE_FOUNDRY") {
+		var home string
+		if resource := s.env("ANTHROPIC_FOUNDRY_RESOURCE"); resource != "" {
+			home = "https://" + resource + ".services.ai.azure.com"
+		}
+		all = append(all, claudeBackend{"ANTHROPIC_FOUNDRY_BASE_URL", "anthropic-foundry", home, true})
+	}
+	return all
+}
+
+// launchClaude passes its variables in --settings, because a settings file's "env"
 // beats the environment.
 func launchClaude(l *Launch) error {
 	settings, err := readClaudeSettings(l.Args)
 	if err != nil {
 		return err
 	}
-	for _, variable := range []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_FOUNDRY"} {
-		if settings.enabled(variable) {
-			return fmt.Errorf("%s is set, and the proxy would not see that provider's calls; unset it to use the Anthropic API or Vertex", variable)
+	backends := settings.backends()
+	env := map[string]string{"NO_PROXY": l.target.noProxy(cmp.Or(settings.env("NO_PROXY"), settings.env("no_proxy")))}
+	env["no_proxy"] = env["NO_PROXY"]
+	if l.Forwarding() || slices.ContainsFunc(backends, func(b claudeBackend) bool { return b.forwardOnly || settings.fixed(b.variable) }) {
+		if err := forwardClaude(l, settings); err != nil {
+			return err
+		}
+		maps.Copy(env, l.forwardEnv)
+	}
+	for _, b := range backends {
+		switch baseURL := settings.env(b.variable); {
+		case l.leave(cmp.Or(baseURL, b.home)):
+		case settings.fixed(b.variable):
+			return errClaudeManaged(b.variable)
+		case b.route == "anthropic-vertex":
+			env[b.variable] = l.adoptBeside("anthropic/v1", b.route, baseURL, b.home)
+		default:
+			env[b.variable] = l.adopt(b.route, baseURL)
 		}
 	}
-	urls := map[string]string{"ANTHROPIC_BASE_URL": l.adopt("anthropic", settings.env("ANTHROPIC_BASE_URL"))}
-	if settings.enabled("CLAUDE_CODE_USE_VERTEX") {
-		urls["ANTHROPIC_VERTEX_BASE_URL"] = l.adoptBeside("anthropic/v1", "anthropic-vertex",
-			settings.env("ANTHROPIC_VERTEX_BASE_URL"), vertexURL(settings.env("CLOUD_ML_REGION"))+"/v1")
-	}
-	for variable := range urls {
-		if gjson.Get(settings.managed, "env."+variable).Exists() {
-			return fmt.Errorf("%s sets %s, which nothing can override; ask its owner to point it at `proxy serve`", claudeManagedFile(), variable)
-		}
-	}
-	urls["NO_PROXY"] = withLoopback(cmp.Or(settings.env("NO_PROXY"), settings.env("no_proxy")))
-	urls["no_proxy"] = urls["NO_PROXY"]
 	l.ensureKey("ANTHROPIC_API_KEY", settings.loggedIn())
-	return passClaudeSettings(l, settings.flag, urls)
+	return passClaudeSettings(l, settings.flag, env)
+}
+
+func forwardClaude(l *Launch, settings claudeSettings) error {
+	for _, variable := range []string{"HTTPS_PROXY", "https_proxy"} {
+		if settings.fixed(variable) {
+			return errClaudeManaged(variable)
+		}
+		if settings.env(variable) != os.Getenv(variable) {
+			l.Notes = append(l.Notes, variable+" in Claude Code's settings is replaced; export it for the proxy to dial through it")
+		}
+	}
+	if err := l.forward(); err != nil {
+		return err
+	}
+	return l.trust(settings.env)
+}
+
+func errClaudeManaged(variable string) error {
+	return fmt.Errorf("%s sets %s, which nothing can override; ask its owner to point it at `proxy serve`", claudeManagedFile(), variable)
 }
 
 // passClaudeSettings adds env to the user's own --settings, of which only one counts.
 func passClaudeSettings(l *Launch, settings string, env map[string]string) (err error) {
-	private := settings != "{}" // the user's settings may hold a key, and arguments are public
+	private := settings != "{}" || l.target.Token != "" // the user's settings may hold a key, and arguments are public
 	for variable, value := range env {
 		l.env[variable] = value
 		if settings, err = sjson.Set(settings, "env."+variable, value); err != nil {
@@ -154,6 +204,11 @@ func (s claudeSettings) get(path string) string {
 
 func (s claudeSettings) env(variable string) string {
 	return cmp.Or(s.get("env."+variable), os.Getenv(variable))
+}
+
+// fixed reports whether the managed settings set a variable.
+func (s claudeSettings) fixed(variable string) bool {
+	return gjson.Get(s.managed, "env."+variable).String() != ""
 }
 
 func (s claudeSettings) enabled(variable string) bool {

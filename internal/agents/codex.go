@@ -55,31 +55,42 @@ func launchCodex(l *Launch) error {
 	if err != nil {
 		return err
 	}
-	var override string
 	switch provider := cmp.Or(config["model_provider"], "openai"); {
-	case slices.Contains(l.Args, "--oss"), slices.Contains([]string{"ollama", "lmstudio", "amazon-bedrock"}, provider):
+	case slices.Contains(l.Args, "--oss"), provider == "ollama", provider == "lmstudio":
 		return errors.New("the proxy cannot redirect this built-in provider of Codex; declare it under [model_providers] in config.toml, with a name of your own and its base_url")
+	case provider == "amazon-bedrock":
+		table := "model_providers." + provider
+		region := cmp.Or(config[table+".aws.region"], awsRegion(os.Getenv))
+		return l.forward("bedrock-mantle."+region+".api.aws", "bedrock-runtime."+region+".amazonaws.com", config[table+".base_url"])
 	case provider == "openai":
-		override = "openai_base_url=" + codexBuiltInURL(l, home, config["openai_base_url"])
+		redirectCodexBuiltIn(l, home, config["openai_base_url"])
 	default:
 		table := "model_providers." + provider
-		override = table + ".base_url=" + l.adoptBeside("openai/v1", codexRoute(provider), config[table+".base_url"], "https://api.openai.com/v1")
+		if baseURL := config[table+".base_url"]; !l.leave(baseURL) {
+			setCodex(l, table+".base_url", l.adoptBeside("openai/v1", codexRoute(provider), baseURL, "https://api.openai.com/v1"))
+		}
 		if key := config[table+".env_key"]; key != "" {
 			l.ensureKey(key, false)
 		}
 	}
-	// A -c after a subcommand can hide those before it, so ours goes beside the user's last.
-	l.Args = slices.Insert(l.Args, lastFlag(l.Args, "-c", "--config").end, "-c", override)
 	return nil
 }
 
-func codexBuiltInURL(l *Launch, home, baseURL string) string {
+// setCodex puts our -c beside the user's last, as one after a subcommand can hide those before it.
+func setCodex(l *Launch, key, value string) {
+	l.Args = slices.Insert(l.Args, lastFlag(l.Args, "-c", "--config").end, "-c", key+"="+value)
+}
+
+func redirectCodexBuiltIn(l *Launch, home, baseURL string) {
 	login, _ := readText(filepath.Join(home, "auth.json"))
 	l.ensureKey("CODEX_API_KEY", len(login) > 0)
-	if baseURL == "" && gjson.GetBytes(login, "tokens").IsObject() && os.Getenv("CODEX_API_KEY") == "" {
-		return l.adoptBeside("openai/v1", "chatgpt", "", "https://chatgpt.com/backend-api/codex")
+	switch {
+	case l.leave(cmp.Or(baseURL, l.adopted["openai"])):
+	case baseURL == "" && gjson.GetBytes(login, "tokens").IsObject() && os.Getenv("CODEX_API_KEY") == "":
+		setCodex(l, "openai_base_url", l.adoptBeside("openai/v1", "chatgpt", "", "https://chatgpt.com/backend-api/codex"))
+	default:
+		setCodex(l, "openai_base_url", l.adopt("openai/v1", baseURL))
 	}
-	return l.adopt("openai/v1", baseURL)
 }
 
 // codexRoute names a provider's route, apart from the proxy's own.

@@ -34,8 +34,8 @@ func (l *Launch) forward(hosts ...string) error {
 	}
 	l.target.Forward = true
 	for _, sdk := range sdks {
+		name, _, _ := strings.Cut(sdk.route, "/")
 		if l.leave(os.Getenv(sdk.baseURL)) {
-			name, _, _ := strings.Cut(sdk.route, "/")
 			delete(l.env, sdk.baseURL)
 			delete(l.adopted, name)
 			delete(l.adopted, sdk.route)
@@ -107,7 +107,7 @@ func (l *Launch) trust(getenv func(string) string) error {
 	if err != nil {
 		return err
 	}
-	bundle, notes, err := Bundle(ca, func(name string) []string { return []string{os.Getenv(name), getenv(name)} })
+	bundle, notes, err := Bundle(ca, getenv)
 	if err != nil {
 		return err
 	}
@@ -124,9 +124,9 @@ func (l *Launch) trust(getenv func(string) string) error {
 	return err
 }
 
-// Bundle returns, as PEM, the system's roots, the CAs in the files that values gives
+// Bundle returns, as PEM, the system's roots, the CAs in the files that getenv gives
 // for each CA variable, and the one in the file ca. Notes tell of what is left out.
-func Bundle(ca string, values func(variable string) []string) (bundle []byte, notes []string, err error) {
+func Bundle(ca string, getenv func(string) string) (bundle []byte, notes []string, err error) {
 	ours, err := os.ReadFile(ca)
 	if err != nil {
 		return nil, nil, err
@@ -136,17 +136,16 @@ func Bundle(ca string, values func(variable string) []string) (bundle []byte, no
 		notes = append(notes, "found no system CAs, so other HTTPS hosts may be rejected; set SSL_CERT_FILE to a file of them")
 	}
 	for _, variable := range caVariables {
-		for _, path := range slices.Compact(values(variable)) {
-			if path == "" {
-				continue
-			}
-			text, err := readText(path)
-			found := certificatesIn(text)
-			if len(found) == 0 {
-				notes = append(notes, fmt.Sprintf("%s=%s is left out: %v", variable, path, cmp.Or(err, errNoCertificate)))
-			}
-			all = append(all, found...)
+		path := getenv(variable)
+		if path == "" {
+			continue
 		}
+		text, err := readText(path)
+		found := certificatesIn(text)
+		if len(found) == 0 {
+			notes = append(notes, fmt.Sprintf("%s=%s is left out: %v", variable, path, cmp.Or(err, errNoCertificate)))
+		}
+		all = append(all, found...)
 	}
 	seen := map[string]bool{}
 	for _, der := range append(all, certificatesIn(ours)...) {
@@ -171,11 +170,11 @@ func certificatesIn(text []byte) (ders [][]byte) {
 	return ders
 }
 
-// ForwardExports returns shell comments with the exports for forward mode. bundle is
-// a shell word that gives the bundle's path.
-func ForwardExports(t Target, bundle string) string {
+// ForwardExports returns shell comments with the exports for forward mode.
+func ForwardExports(t Target) string {
+	const bundle = `"$HOME/modelhook-ca.pem"`
 	var b strings.Builder
-	b.WriteString("# Or, in forward mode:\n")
+	b.WriteString("# Or, in forward mode, for a program that takes no base URL:\n# proxy ca bundle >" + bundle + "\n")
 	env := t.proxyEnv()
 	for _, variable := range slices.Sorted(maps.Keys(env)) {
 		fmt.Fprintf(&b, "# export %s=%s\n", variable, env[variable])

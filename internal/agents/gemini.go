@@ -57,27 +57,52 @@ func launchGemini(l *Launch) error {
 	}
 	envFile, trusted := geminiEnvFile(home)
 	env := func(variable string) string { return cmp.Or(os.Getenv(variable), dotenv(envFile, variable)) }
-	// Gemini CLI heeds a project's file only in a trusted folder, which we cannot tell.
-	baseURL := func(variable string) string {
-		if trusted || env(variable) == os.Getenv(variable) {
-			return env(variable)
-		}
-		l.Notes = append(l.Notes, fmt.Sprintf("%s in %s is not used; export it, or pass --upstream", variable, envFile))
-		return ""
+	if err := redirectGemini(l, env, envFile, trusted); err != nil {
+		return err
 	}
-	l.adopt("gemini", baseURL("GOOGLE_GEMINI_BASE_URL"))
-	l.env["CODE_ASSIST_ENDPOINT"] = l.adoptBeside("gemini", "code-assist",
-		baseURL("CODE_ASSIST_ENDPOINT"), "https://cloudcode-pa.googleapis.com")
-	l.env["GOOGLE_VERTEX_BASE_URL"] = l.adoptBeside("gemini", "gemini-vertex",
-		baseURL("GOOGLE_VERTEX_BASE_URL"), vertexURL(os.Getenv("GOOGLE_CLOUD_LOCATION")))
 
 	selected := gjson.Get(settings, geminiAuthSetting).Str
 	otherLogin := cmp.Or(selected, geminiKeyAuth) != geminiKeyAuth ||
 		selected == "" && (env("GOOGLE_GENAI_USE_GCA") == "true" || env("GOOGLE_GENAI_USE_VERTEXAI") == "true")
 	hasKey := env("GEMINI_API_KEY") != ""
 	l.ensureKey("GEMINI_API_KEY", otherLogin || hasKey)
-	if selected == "" && !otherLogin && (hasKey || l.target.Offline) {
+	hasBaseURL := cmp.Or(l.env["GOOGLE_GEMINI_BASE_URL"], env("GOOGLE_GEMINI_BASE_URL")) != ""
+	if hasBaseURL && selected == "" && !otherLogin && (hasKey || l.target.Offline) {
 		return selectGeminiKeyAuth(l, home, settings)
+	}
+	return nil
+}
+
+func redirectGemini(l *Launch, env func(string) string, envFile string, trusted bool) error {
+	backends := []struct{ variable, route, home string }{
+		{"GOOGLE_GEMINI_BASE_URL", "gemini", ""},
+		{"CODE_ASSIST_ENDPOINT", "code-assist", "https://cloudcode-pa.googleapis.com"},
+		{"GOOGLE_VERTEX_BASE_URL", "gemini-vertex", vertexURL(os.Getenv("GOOGLE_CLOUD_LOCATION"))},
+	}
+	// Gemini CLI heeds a project's file only in a trusted folder, which we cannot tell.
+	// Forward mode leaves that choice to it.
+	fromProject := func(variable string) bool { return !trusted && env(variable) != os.Getenv(variable) }
+	for _, b := range backends {
+		if fromProject(b.variable) && !isLoopback(hostOf(env(b.variable))) && !l.named("") && !l.named(b.route) {
+			if err := l.forward(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, b := range backends {
+		baseURL := env(b.variable)
+		if l.leave(cmp.Or(baseURL, b.home)) {
+			continue
+		}
+		if fromProject(b.variable) {
+			l.Notes = append(l.Notes, fmt.Sprintf("%s in %s is not used; export it, or pass --upstream", b.variable, envFile))
+			baseURL = ""
+		}
+		if b.route == "gemini" {
+			l.env[b.variable] = l.adopt(b.route, baseURL)
+		} else {
+			l.env[b.variable] = l.adoptBeside("gemini", b.route, baseURL, b.home)
+		}
 	}
 	return nil
 }

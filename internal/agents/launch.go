@@ -194,6 +194,10 @@ func withLoopback(hosts string) string {
 	return strings.TrimPrefix(hosts+",127.0.0.1,localhost,::1", ",")
 }
 
+func awsRegion(getenv func(string) string) string {
+	return cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"), "us-east-1")
+}
+
 func vertexURL(location string) string {
 	switch location {
 	case "", "global":

@@ -72,7 +72,7 @@ func TestPrepare(t *testing.T) {
 		"claude on vertex": {
 			command: "claude", env: m{"CLAUDE_CODE_USE_VERTEX": "1"}, wantEnv: m{"ANTHROPIC_VERTEX_BASE_URL": "P/anthropic/v1"},
 		},
-		"claude on bedrock":     {command: "claude", env: m{"CLAUDE_CODE_USE_BEDROCK": "1"}, wantErr: "CLAUDE_CODE_USE_BEDROCK"},
+		"claude on bedrock":     {command: "claude", env: m{"CLAUDE_CODE_USE_BEDROCK": "1"}, wantEnv: m{"ANTHROPIC_BASE_URL": ""}},
 		"claude's bad settings": {command: "claude", files: m{".claude/settings.json": "{\n]"}, wantErr: "line 2"},
 		"codex":                 {command: "codex exec -- -c x", wantArgs: "codex -c openai_base_url=P/openai/v1 exec -- -c x"},
 		"codex with its own flags": {
@@ -107,7 +107,7 @@ func TestPrepare(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			scratch(t, c.env, c.files)
-			l, err := Prepare(strings.Fields(c.command), Target{URL: "P", Upstreams: c.named, Offline: c.offline})
+			l, err := Prepare(strings.Fields(c.command), Target{URL: "P", Upstreams: c.named, Offline: c.offline, CA: testCA(t)})
 			if err != nil || c.wantErr != "" {
 				if err == nil || c.wantErr == "" || !strings.Contains(err.Error(), c.wantErr) {
 					t.Fatalf("got error %v, want %q", err, c.wantErr)

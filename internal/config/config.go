@@ -32,6 +32,9 @@ type Config struct {
 	Prices                 []string
 	Ledger                 string
 	NoIncludeUsage         bool
+	Forward                bool
+	Intercept, UpstreamCA  []string
+	Token, Uninspected     string
 	Hooks                  []hooks.Hook
 	// Notes tell the user of what was read but has no effect.
 	Notes []string
@@ -56,6 +59,11 @@ type file struct {
 	Prices         []path           `key:"prices"`
 	Ledger         ledgerPlace      `key:"ledger"`
 	NoIncludeUsage *bool            `key:"noIncludeUsage"`
+	Forward        *bool            `key:"forward"`
+	Intercept      []string         `key:"intercept,intercepts"`
+	UpstreamCA     []path           `key:"upstreamCA,upstreamCAs"`
+	Token          string           `key:"token"`
+	Uninspected    uninspected      `key:"uninspected"`
 	Hooks          events           `key:"hooks"`
 	Schema         *userfile.Node   `key:"$schema"` // for editors
 }
@@ -97,6 +105,13 @@ func (c *Config) add(f file) {
 	for _, p := range f.Prices {
 		c.Prices = append(c.Prices, string(p))
 	}
+	c.Forward = *cmp.Or(f.Forward, &c.Forward)
+	c.Intercept = append(c.Intercept, f.Intercept...)
+	for _, p := range f.UpstreamCA {
+		c.UpstreamCA = append(c.UpstreamCA, string(p))
+	}
+	c.Token = cmp.Or(f.Token, c.Token)
+	c.Uninspected = cmp.Or(string(f.Uninspected), c.Uninspected)
 	maps.Copy(c.Upstreams, f.Upstreams)
 	c.DenyTools = append(c.DenyTools, f.DenyTools...)
 	c.AllowTools = append(c.AllowTools, f.AllowTools...)
@@ -127,10 +142,19 @@ func (t *toolNames) DecodeNode(n *userfile.Node) error {
 type onMiss string
 
 func (o *onMiss) DecodeNode(n *userfile.Node) error {
-	choices := []string{"fail", "forward"}
-	i, err := n.Choose("onMiss", choices...)
+	return choose(o, n, "onMiss", "fail", "forward")
+}
+
+type uninspected string
+
+func (u *uninspected) DecodeNode(n *userfile.Node) error {
+	return choose(u, n, "uninspected", "pass", "refuse")
+}
+
+func choose[T ~string](into *T, n *userfile.Node, key string, choices ...string) error {
+	i, err := n.Choose(key, choices...)
 	if err == nil {
-		*o = onMiss(choices[i])
+		*into = T(choices[i])
 	}
 	return err
 }
