@@ -125,6 +125,8 @@ func unseen(report intercept.Report, forwarding bool) []string {
 		return []string{fmt.Sprintf("uninspected calls: %d; no hook saw them and they have no cost; `--uninspected refuse` stops such calls", report.Uninspected)}
 	case report.Calls > 0:
 		return nil
+	case len(report.Warnings)+len(report.Failures) > 0: // these tell why
+		return []string{"no model call was seen"}
 	case forwarding:
 		return []string{"no model call was seen; if the command made one, add --intercept HOST for its provider, or try without --forward if it ignores HTTPS_PROXY"}
 	}

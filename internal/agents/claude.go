@@ -27,7 +27,7 @@ var claudeCode = agent{
 	retriesStreamErrors: true,
 	program:             "claude",
 	recipe:              launchClaude,
-	usage:               `claude --settings '{"env":{"ANTHROPIC_BASE_URL":"{url}/anthropic"}}'`,
+	usage:               `claude --settings "{\"env\":{\"ANTHROPIC_BASE_URL\":\"{url}/anthropic\"}}"`,
 	volatile: []Mask{
 		NewMask(`x-anthropic-billing-header:.*`, ""),
 		NewMask(`(?s)# gitStatus\n.*?(\n# |\n\nClaude Code attached|\n</system-reminder>|$)`, "$1"),
