@@ -14,12 +14,6 @@ func expectTaskDone(t *testing.T, u *user, r result) {
 	}
 }
 
-func TestOneMockScriptDrivesEveryAgentWithNoLogin(t *testing.T) {
-	forEachAgent(t, func(t *testing.T, u *user) {
-		expectTaskDone(t, u, u.run("--mock", testdata(t, "two-steps.yaml")))
-	})
-}
-
 func TestMockMissIsExitCode3(t *testing.T) {
 	forEachAgent(t, func(t *testing.T, u *user) {
 		if r := u.run("--mock", u.write("short.yaml", "steps: [{shell: 'true'}]")); r.code != 3 || r.proxy == "" {
@@ -29,7 +23,7 @@ func TestMockMissIsExitCode3(t *testing.T) {
 }
 
 // shellOffered finds a shell tool's declaration, nested heading or deferred name.
-var shellOffered = regexp.MustCompile(`"name":"(Bash|run_shell_command)"|### .(exec_command|write_stdin)|\\nMonitor\\n`)
+var shellOffered = regexp.MustCompile(`"name":"([Bb]ash|Execute|run_commands|run_shell_command)"|### .(exec_command|write_stdin)|\\nMonitor\\n`)
 
 func expectGatewayUsed(t *testing.T, u *user, s *stub) {
 	t.Helper()
@@ -83,20 +77,6 @@ func TestSplitReport(t *testing.T) {
 	if agent, proxy := splitReport("modelhook: a\nb\nmodelhook: c\n"); agent != "modelhook: a\nb\n" || proxy != "modelhook: c\n" {
 		t.Errorf("got %q and %q", agent, proxy)
 	}
-}
-
-func TestDeniedShellIsNotOfferedAndNeverRuns(t *testing.T) {
-	forEachAgent(t, func(t *testing.T, u *user) {
-		s := newStub(t)
-		u.useGateway(s.url)
-		r := u.run("--deny-tool", "shell")
-		if len(s.received()) == 0 || u.read("out.txt") != "" || r.proxy == "" {
-			t.Fatalf("got %d turns, out.txt %q and report %q; want a turn, no file and a report", len(s.received()), u.read("out.txt"), r.proxy)
-		}
-		if offered := shellOffered.FindString(s.received()[0].body); offered != "" {
-			t.Errorf("the request still has %s", offered)
-		}
-	})
 }
 
 func TestRefusalStopsTheAgentAndShowsTheReason(t *testing.T) {

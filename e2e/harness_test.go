@@ -1,5 +1,5 @@
 // Package e2e tests the built proxy with real agents. The tests run only when
-// MODELHOOK_AGENTS names the folder of the agents' commands; see docs/agents.md.
+// MODELHOOK_AGENTS lists the folders of the agents' commands; see docs/agents.md.
 package e2e
 
 import (
@@ -18,7 +18,10 @@ import (
 // runLimit ends a run that hangs, or an agent that keeps retrying.
 const runLimit = 2 * time.Minute
 
-var agentsDir, proxyPath string
+var (
+	agentDirs []string
+	proxyPath string
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv("MODELHOOK_AGENTS") != "" {
@@ -32,8 +35,11 @@ func TestMain(m *testing.M) {
 }
 
 func setUp() (dir string, err error) {
-	if agentsDir, err = filepath.Abs(os.Getenv("MODELHOOK_AGENTS")); err != nil {
-		return "", err
+	for _, entry := range filepath.SplitList(os.Getenv("MODELHOOK_AGENTS")) {
+		if entry, err = filepath.Abs(entry); err != nil {
+			return "", err
+		}
+		agentDirs = append(agentDirs, entry)
 	}
 	if dir, err = os.MkdirTemp("", "modelhook-e2e-"); err != nil {
 		return "", err
@@ -54,6 +60,8 @@ type agent struct {
 	files map[string]string
 	// keyVariable and baseURLVariable are how a user would point it at a gateway.
 	keyVariable, baseURLVariable string
+	// providerFile in its home does that instead, with provider's {url} and {key} filled in.
+	providerFile, provider string
 }
 
 var agents = map[string]agent{
@@ -91,14 +99,29 @@ func forEachAgent(t *testing.T, test func(*testing.T, *user)) {
 
 func newUser(t *testing.T, name string) *user {
 	t.Helper()
-	if agentsDir == "" {
+	if agentDirs == nil {
 		t.Skip("set MODELHOOK_AGENTS to run the real agents")
+	}
+	if !slices.ContainsFunc(agentDirs, func(dir string) bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }) {
+		if slices.Contains(required, name) {
+			t.Fatalf("%s is not in MODELHOOK_AGENTS; run .ci/install-agents", name)
+		}
+		t.Skipf("%s is not in MODELHOOK_AGENTS; run .ci/install-agents all", name)
 	}
 	requireLoopbackOnly(t)
 	t.Parallel()
-	u := &user{agent: agents[name], t: t, home: t.TempDir(), project: t.TempDir(), prompt: "Write hi to out.txt"}
-	u.env = append(slices.Clone(u.env),
-		"HOME="+u.home, "TMPDIR="+t.TempDir(), "PATH="+agentsDir+":/usr/bin:/bin", "SHELL=/bin/bash", "LANG=C.UTF-8")
+	a, ok := agents[name]
+	if !ok {
+		a = others[name]
+	}
+	return (&user{agent: a, t: t}).another()
+}
+
+// another returns a user of the same agent, with new folders.
+func (u *user) another() *user {
+	t, path := u.t, strings.Join(agentDirs, ":")+":/usr/bin:/bin"
+	u = &user{agent: u.agent, t: t, home: t.TempDir(), project: t.TempDir(), prompt: "Write hi to out.txt"}
+	u.env = append(slices.Clone(u.env), "HOME="+u.home, "TMPDIR="+t.TempDir(), "PATH="+path, "SHELL=/bin/bash", "LANG=C.UTF-8")
 	for name, content := range u.files {
 		u.write(name, content)
 	}
@@ -140,6 +163,10 @@ func (u *user) read(name string) string {
 
 // useGateway gives the user a key and a base URL, for the proxy to adopt.
 func (u *user) useGateway(url string) {
+	if u.providerFile != "" {
+		u.write(u.providerFile, strings.NewReplacer("{url}", url, "{key}", userKey).Replace(u.provider))
+		return
+	}
 	u.env = append(u.env, u.keyVariable+"="+userKey, u.baseURLVariable+"="+url)
 }
 

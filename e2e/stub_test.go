@@ -39,6 +39,7 @@ var stubStreams = map[string]struct{ shell, text []string }{
 			`"input":"text(await tools.exec_command({cmd: 'echo hi > out.txt'}))"}`),
 		text: responsesEvents(`{"type":"message","id":"msg_1","role":"assistant","content":[{"type":"output_text","text":"All done."}]}`),
 	},
+	chatPath: {}, // its calls depend on the agent
 	":streamGenerateContent": {
 		shell: geminiEvents(`{"functionCall":{"name":"run_shell_command","args":{"command":"echo hi > out.txt"}}}`),
 		text:  geminiEvents(`{"text":"All done."}`),
@@ -66,6 +67,41 @@ func responsesEvents(item string) []string {
 
 func geminiEvents(part string) []string {
 	return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}`}
+}
+
+const chatPath = "/chat/completions"
+
+// chatStreams returns the two replies for the agent that sent a request, which is
+// known by a tool that it offers besides its shell.
+func chatStreams(body []byte) (shell, text []string) {
+	offers := func(tool string) bool { return gjson.GetBytes(body, `tools.#(function.name=="`+tool+`")`).Exists() }
+	const command = `"command":"` + stubCommand + `"`
+	text = chatEvents(`"content":"All done."`, "stop")
+	switch {
+	case offers("submit_and_exit"):
+		return chatCall("call_1", "run_commands", `"commands":["`+stubCommand+`"]`),
+			chatCall("call_end", "submit_and_exit", `"summary":"All done. Bye.","verified":true`)
+	case offers("Create"):
+		return chatCall("call_1", "Execute", command+`,"summary":"Write","riskLevel":"low","riskLevelReason":"A test"`), text
+	case offers("write_file"):
+		return chatCall("call_1", "run_shell_command", command), text
+	}
+	return chatCall("call_1", "bash", command+`,"description":"Write"`), text
+}
+
+func chatCall(id, name, fields string) []string {
+	return chatEvents(fmt.Sprintf(`"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]`,
+		id, name, "{"+fields+"}"), "tool_calls")
+}
+
+func chatEvents(delta, finish string) []string {
+	const head = `{"id":"chatcmpl-1","object":"chat.completion.chunk","created":1,"model":"m","choices":[`
+	return []string{
+		head + `{"index":0,"delta":{"role":"assistant",` + delta + `}}]}`,
+		head + `{"index":0,"delta":{},"finish_reason":"` + finish + `"}]}`,
+		head + `],"usage":{"prompt_tokens":1,"completion_tokens":1,"total_tokens":2}}`,
+		"[DONE]",
+	}
 }
 
 const routerReply = `{"candidates":[{"content":{"role":"model","parts":[` +
@@ -96,8 +132,13 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost || !strings.HasSuffix(r.URL.Path, suffix) {
 			continue
 		}
+		if suffix == chatPath {
+			streams.shell, streams.text = chatStreams(body)
+		}
 		events := streams.text
-		if n := s.record(turn{r.URL.Path, string(body), r.Header}); n <= len(s.commands) {
+		if suffix == chatPath && !gjson.GetBytes(body, "tools.0").Exists() {
+			events = chatEvents(`"content":"A title"`, "stop") // it races the first turn, and is not one
+		} else if n := s.record(turn{r.URL.Path, string(body), r.Header}); n <= len(s.commands) {
 			fill := strings.NewReplacer(stubCommand, s.commands[n-1], `_1"`, fmt.Sprintf(`_%d"`, n))
 			events = strings.Split(fill.Replace(strings.Join(streams.shell, "\n")), "\n")
 		}

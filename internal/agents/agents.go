@@ -4,6 +4,7 @@
 package agents
 
 import (
+	"cmp"
 	"iter"
 	"net/http"
 	"strings"
@@ -16,11 +17,16 @@ type agent struct {
 	name string
 	// marks recognise its calls; any one is enough.
 	marks []mark
-	// sessionHeader carries its own session id, if it sends one.
-	sessionHeader string
+	// opening starts the prompt of an agent whose headers are only its SDK's.
+	opening string
+	// kinds gives the kind of a call by the start of its prompt.
+	kinds map[string]conv.CallKind
+	// sessionHeader carries its own session id, or sessionAfter precedes it in its prompt.
+	sessionHeader, sessionAfter string
 	// cwdAfter and cwdBefore surround the working directory in its prompt.
 	cwdAfter, cwdBefore string
 	// classify returns the kind of a call and, for a subagent, its id if it has one.
+	// It may be nil.
 	classify            func(Request) (kind conv.CallKind, thread string)
 	retriesStreamErrors bool
 	// program is the file name of its command, and recipe what that command needs
@@ -36,7 +42,7 @@ type agent struct {
 // mark is a header that is present and starts with a prefix.
 type mark struct{ header, prefix string }
 
-var table = []agent{claudeCode, codex, geminiCLI}
+var table = []agent{claudeCode, codex, geminiCLI, opencode, copilotCLI, pi, cline, droid, crush, qwenCode, openInterpreter}
 
 // Request is what [Identify] needs of a model call.
 type Request struct {
@@ -63,22 +69,65 @@ type Identity struct {
 
 // Identify recognises the agent behind a call. An unknown client's calls are all Main.
 func Identify(r Request) Identity {
+	a := recognise(r)
+	if a == nil {
+		return Identity{Kind: conv.Main}
+	}
+	kind, thread := a.kind(r)
+	return Identity{
+		Agent:               a.name,
+		Session:             cmp.Or(r.Header.Get(a.sessionHeader), r.between(a.sessionAfter, "\n")),
+		Thread:              thread,
+		Cwd:                 r.between(a.cwdAfter, a.cwdBefore),
+		Kind:                kind,
+		RetriesStreamErrors: a.retriesStreamErrors,
+	}
+}
+
+// recognise trusts headers before prompts, which one agent can borrow from another.
+func recognise(r Request) *agent {
 	for i := range table {
-		a := &table[i]
-		if !a.sent(r.Header) {
-			continue
-		}
-		kind, thread := a.classify(r)
-		return Identity{
-			Agent:               a.name,
-			Session:             r.Header.Get(a.sessionHeader),
-			Thread:              thread,
-			Cwd:                 a.cwd(r.Texts),
-			Kind:                kind,
-			RetriesStreamErrors: a.retriesStreamErrors,
+		if table[i].sent(r.Header) {
+			return &table[i]
 		}
 	}
-	return Identity{Kind: conv.Main}
+	first := r.firstText()
+	for i := range table {
+		if a := &table[i]; a.opening != "" && (strings.HasPrefix(first, a.opening) || a.kindOf(first) != "") {
+			return a
+		}
+	}
+	return nil
+}
+
+func (a *agent) kind(r Request) (kind conv.CallKind, thread string) {
+	if a.kinds != nil {
+		if kind := a.kindOf(r.firstText()); kind != "" {
+			return kind, ""
+		}
+	}
+	if a.classify != nil {
+		return a.classify(r)
+	}
+	return conv.Main, ""
+}
+
+func (a *agent) kindOf(prompt string) conv.CallKind {
+	for opening, kind := range a.kinds {
+		if strings.HasPrefix(prompt, opening) {
+			return kind
+		}
+	}
+	return ""
+}
+
+func (r Request) firstText() string {
+	if r.Texts != nil {
+		for text := range r.Texts {
+			return text
+		}
+	}
+	return ""
 }
 
 func (a *agent) sent(h http.Header) bool {
@@ -94,15 +143,15 @@ func (a *agent) sent(h http.Header) bool {
 // states at the start, so that a long conversation is not decoded for it.
 const preambleTexts = 24
 
-func (a *agent) cwd(texts iter.Seq[string]) string {
-	if texts == nil {
+func (r Request) between(after, before string) string {
+	if r.Texts == nil || after == "" {
 		return ""
 	}
 	seen := 0
-	for text := range texts {
-		if _, rest, ok := strings.Cut(text, a.cwdAfter); ok {
-			dir, _, _ := strings.Cut(rest, a.cwdBefore)
-			return strings.TrimSpace(dir)
+	for text := range r.Texts {
+		if _, rest, ok := strings.Cut(text, after); ok {
+			value, _, _ := strings.Cut(rest, before)
+			return strings.TrimSpace(value)
 		}
 		if seen++; seen == preambleTexts {
 			break

@@ -33,7 +33,7 @@ func TestIdentify(t *testing.T) {
 		want Identity
 	}{
 		"unknown client":       {Request{Header: header(), Schema: true}, Identity{Kind: conv.Main}},
-		"claude look-alike":    {Request{Header: header("User-Agent", "claude-cli/0.24.4")}, Identity{Kind: conv.Main}},
+		"claude look-alike":    {Request{Header: header("User-Agent", "claude-cli/0.24.4")}, Identity{Agent: "qwen-code", Kind: conv.Main}},
 		"claude without tools": {Request{Header: claude}, Identity{"claude-code", "s", "", "/a b", conv.Main, true}},
 		"claude title":         {Request{Header: claude, Schema: true}, Identity{"claude-code", "s", "", "/a b", conv.Side, true}},
 		"claude subagent": {

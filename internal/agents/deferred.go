@@ -17,8 +17,17 @@ var deferredLists = []struct {
 	{"ToolSearch", lazy(`deferred tools [^\n]*ToolSearch[^\n]*:\n((?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
 	// The same list, known by its content when a release rewords that sentence.
 	{"\nCronCreate\n", lazy(`\n(CronCreate\n(?:[\w.-]+(?:\n|\z))+)`), strings.TrimSpace},
+	// Droid: bare names under a heading.
+	{"\nDeferred tools:\n", lazy(`\nDeferred tools:\n((?:[\w.-]+\n)+)`), strings.TrimSpace},
+	// Qwen Code: quoted names, each with its description.
+	{"reachable through `tool_search`", lazy(`\n### [^\n]+\n((?:- "[^\n]+\n)+)`), quotedName},
 	// Codex: namespaces, each standing for all the tools named NAMESPACE__TOOL.
 	{"Deferred tool namespaces:", lazy(`Deferred tool namespaces:\n((?:- [^\n]+\n)+)`), namespacePrefix},
+}
+
+func quotedName(entry string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(entry, `- "`), `"`)
+	return name
 }
 
 func namespacePrefix(entry string) string {

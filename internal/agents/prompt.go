@@ -14,7 +14,8 @@ var contextTags = strings.Fields(`system-reminder available-deferred-tools local
 
 // addedContext matches those blocks, and the additions that have no tag of their own.
 var addedContext = func() Mask {
-	blocks := []string{`^# AGENTS\.md instructions.*</INSTRUCTIONS>`, `^System: Please continue\.$`}
+	blocks := []string{`^# AGENTS\.md instructions.*</INSTRUCTIONS>`, `^System: Please continue\.$`,
+		`^\[SYSTEM\] This run is not complete until .*`}
 	for _, tag := range contextTags {
 		blocks = append(blocks, "<"+tag+">.*?</"+tag+">")
 	}

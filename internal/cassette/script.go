@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/llm"
 )
@@ -23,17 +25,23 @@ func Script(path string) (script string, notes []string, err error) {
 	if len(t.recordings) == 0 {
 		return "", nil, fmt.Errorf("%s holds no calls: make a cassette with --record", path)
 	}
-	sections := map[conv.CallKind][]string{}
+	sections, steps := map[conv.CallKind][]string{}, map[conv.CallKind]int{}
+	endsByTool := slices.ContainsFunc(t.recordings, func(r *recording) bool { _, ok := conclusion(r); return ok })
 	for _, r := range t.recordings {
 		fields := scriptFields(r)
 		switch {
 		case r.Kind == conv.Side:
 			when := fmt.Sprintf("when: {kind: side, model: %s}", encode("^"+regexp.QuoteMeta(r.Model)+"$"))
 			fields = append([]string{when, "times: 1"}, fields...)
-		case r.Step != len(sections[r.Kind]):
+		case r.Step != steps[r.Kind]:
 			notes = append(notes, fmt.Sprintf("%s:%d: left out, because a script follows one conversation from its start", path, r.number))
 			continue
+		case endsByTool && r.Error == nil && len(r.Reply.ToolCalls) == 0:
+			notes = append(notes, fmt.Sprintf("%s:%d: left out, because the agent went on after this text, which would end a script", path, r.number))
+			steps[r.Kind]++
+			continue
 		}
+		steps[r.Kind]++
 		sections[r.Kind] = append(sections[r.Kind], "  - "+strings.Join(fields, "\n    ")+"\n")
 	}
 	for _, s := range []struct {
@@ -47,26 +55,40 @@ func Script(path string) (script string, notes []string, err error) {
 	return script, notes, nil
 }
 
+// conclusion returns the closing words of a reply that only calls a finishing tool.
+// As a text step they end any agent.
+func conclusion(r *recording) (string, bool) {
+	if r.Error != nil || len(r.Reply.ToolCalls) != 1 {
+		return "", false
+	}
+	return agents.Conclusion(r.Reply.ToolCalls[0].Name, string(r.Reply.ToolCalls[0].Args))
+}
+
 // scriptFields returns the lines of one answer. Values are JSON, which is also YAML.
 func scriptFields(r *recording) []string {
 	if r.Error != nil {
 		return []string{"error: " + encode(r.Error)}
 	}
 	var fields []string
-	if r.Reply.Text != "" || len(r.Reply.ToolCalls) == 0 {
-		fields = append(fields, "text: "+encode(r.Reply.Text))
+	text, calls := r.Reply.Text, r.Reply.ToolCalls
+	summary, ends := conclusion(r)
+	if ends {
+		text, calls = summary, nil
 	}
-	if len(r.Reply.ToolCalls) > 0 {
+	if text != "" || len(calls) == 0 {
+		fields = append(fields, "text: "+encode(text))
+	}
+	if len(calls) > 0 {
 		fields = append(fields, "tool_calls:")
 	}
-	for _, c := range r.Reply.ToolCalls {
+	for _, c := range calls {
 		fields = append(fields, "  - name: "+encode(c.Name))
 		if c.Namespace != "" {
 			fields = append(fields, "    namespace: "+encode(c.Namespace))
 		}
 		fields = append(fields, "    args: "+string(cmp.Or(c.Args, "{}")))
 	}
-	if finish := r.Reply.Finish; finish != "" && finish != llm.FinishStop {
+	if finish := r.Reply.Finish; finish != "" && finish != llm.FinishStop && !ends {
 		fields = append(fields, "finish: "+encode(finish))
 	}
 	if r.Reply.Usage != (usage{}) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/userfile"
 	"github.com/modelhook/modelhook/llm"
@@ -89,6 +90,9 @@ func (s *Script) Answer(call *conv.Call) (conv.Answer, error) {
 	r.enter(s.sessions.get(call.Session))
 	a, err := s.source.answer(r)
 	r.turn.tries++
+	if err == nil && a.Error == nil && call.Kind != conv.Side {
+		a.Reply = agents.Conclude(call.AgentTools, a.Reply)
+	}
 	return a, err
 }
 

@@ -1,0 +1,66 @@
+package agents
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+var droid = agent{
+	name:          "droid",
+	marks:         []mark{{"User-Agent", "factory-cli/"}},
+	sessionHeader: "X-Session-Id",
+	cwdAfter:      "% pwd\n",
+	cwdBefore:     "\n",
+	program:       "droid",
+	recipe:        launchDroid,
+	usage:         "set a custom model's baseUrl in settings.json to {url}/anthropic or {url}/openai/v1",
+	volatile: []Mask{
+		NewMask(`(?m)^(User system info|User language:|Env:) .*`, "$1 <any>"),
+		NewMask(`(?s)\n% (?:pwd|ls)\n.*</system-reminder>`, "</system-reminder>"), // a survey of the folder
+	},
+}
+
+// launchDroid makes its changes in --settings, which beats the files.
+func launchDroid(l *Launch) error {
+	dir := filepath.Join(cmp.Or(os.Getenv("FACTORY_HOME_OVERRIDE"), inHome("")), ".factory")
+	names, old := []string{"settings.json", "settings.local.json"}, lastFlag(l.Args, "--settings")
+	if old.value != "" && !exists(old.value) {
+		return fmt.Errorf("--settings %s: no such file", old.value)
+	}
+	own, err := readSettings(old.value)
+	if err != nil {
+		return err
+	}
+	all, err := readLayers(slices.Concat(inFolder(dir, "config.json"), inFolder(dir, names...), inFolder(".factory", names...), []string{old.value})...)
+	if err != nil {
+		return err
+	}
+	if _, local := l.reachAll(all, "custom_models"); local {
+		l.Notes = append(l.Notes, "calls to a loopback model in Droid's config.json bypass the proxy; move it to customModels in settings.json")
+	}
+	all, changed := l.reachAll(all, "customModels")
+	logins, _ := filepath.Glob(filepath.Join(dir, "auth*")) // the pattern is valid
+	setUp := gjson.Get(all, "customModels.0").Exists() || gjson.Get(all, "custom_models.0").Exists() || len(logins) > 0 || anySet("FACTORY_API_KEY")
+	switch {
+	case changed:
+		own = withJSON(own, "customModels", gjson.Get(all, "customModels").Raw)
+	case l.target.Offline && !setUp:
+		own = merge(own, fmt.Sprintf(`{"sessionDefaultSettings":{"model":"custom:%s-0"},"customModels":[{"model":%[1]q,"displayName":%[1]q,
+			"provider":"generic-chat-completion-api","baseUrl":%q,"apiKey":%q}]}`, dummyModel, l.dummyURL(), dummyKey))
+	default:
+		return l.forward(droidHost)
+	}
+	path, err := l.writeTemp("settings.json", own)
+	if err != nil {
+		return err
+	}
+	l.Args = slices.Replace(l.Args, old.start, old.end, "--settings", path)
+	return l.forward(droidHost)
+}
+
+const droidHost = "api.factory.ai"
