@@ -217,7 +217,7 @@ func TestADistrustfulClientIsToldWhatToSet(t *testing.T) {
 			t.Fatal("the client trusted us")
 		}
 	}
-	contains(t, "the warning", strings.Join(f.proxy.Report().Warnings, "|")+"$", "SSL_CERT_FILE", "`proxy ca`)$")
+	contains(t, "the warning", strings.Join(f.proxy.Report().Warnings, "|")+"$", "SSL_CERT_FILE", "`proxy ca bundle`$")
 }
 
 func TestToken(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/conv"
@@ -49,7 +50,7 @@ func (c *call) answerOffline(name string, traffic dialects.Traffic) {
 	}
 	f := &failure{status: http.StatusNotFound, final: true, message: name + " cannot be mocked or replayed, and no upstream is asked"}
 	if traffic == dialects.UnreadModelAPI {
-		f = miss(f.message)
+		f = miss("a call to a model API that the proxy does not read (…/" + path.Base(c.route.path) + ") cannot be mocked or replayed")
 	}
 	if traffic != dialects.Housekeeping {
 		c.proxy.report.failed(f)
