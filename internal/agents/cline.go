@@ -48,5 +48,5 @@ func launchCline(l *Launch) error {
 		}
 	}
 	l.env["CLINE_SESSION_BACKEND_MODE"] = "local" // its hub is a daemon, with an environment of its own
-	return l.forward("api.cline.bot")
+	return l.forward()
 }

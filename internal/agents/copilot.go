@@ -29,6 +29,5 @@ func launchCopilot(l *Launch) error {
 		l.env[variable] = l.dummyURL()
 		l.env["COPILOT_MODEL"] = cmp.Or(os.Getenv("COPILOT_MODEL"), dummyModel)
 	}
-	return l.forward("api.githubcopilot.com", "api.individual.githubcopilot.com",
-		"api.business.githubcopilot.com", "api.enterprise.githubcopilot.com")
+	return l.forward()
 }

@@ -53,14 +53,12 @@ func launchDroid(l *Launch) error {
 		own = merge(own, fmt.Sprintf(`{"sessionDefaultSettings":{"model":"custom:%s-0"},"customModels":[{"model":%[1]q,"displayName":%[1]q,
 			"provider":"generic-chat-completion-api","baseUrl":%q,"apiKey":%q}]}`, dummyModel, l.dummyURL(), dummyKey))
 	default:
-		return l.forward(droidHost)
+		return l.forward()
 	}
 	path, err := l.writeTemp("settings.json", own)
 	if err != nil {
 		return err
 	}
 	l.Args = slices.Replace(l.Args, old.start, old.end, "--settings", path)
-	return l.forward(droidHost)
+	return l.forward()
 }
-
-const droidHost = "api.factory.ai"

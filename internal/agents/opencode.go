@@ -60,7 +60,7 @@ func launchOpencode(l *Launch) error {
 	if inline != "{}" {
 		l.env[inlineVariable] = inline
 	}
-	return l.forward("opencode.ai")
+	return l.forward()
 }
 
 func opencodeFiles() []string {

@@ -24,6 +24,9 @@ var qwenCode = agent{
 		NewMask(`(Today's date is|The current date is:|My operating system is:) .*`, "$1 <any>"), // in any locale
 		NewMask(`(?s)Here is the folder structure .*</system-reminder>`, "</system-reminder>"),
 		NewMask(`\n+# Git Repository\n+( *- .*\n?)+`, "\n"),
+		NewMask(`## Git as Source of Truth\n(- .*\n?)+`, ""),
+		NewMask("(?s)Git snapshot at conversation start.*?```.*?```", ""),
+		NewMask(`\n{2,}`, "\n"), // the gaps that those sections leave
 		NewMask(`\.qwen/(projects|tmp)/[\w.-]+`, ".qwen/$1/<project>"),
 		NewMask(`(Context from: )\S*\.qwen/`, "$1"), // relative to the project
 	},
@@ -53,7 +56,7 @@ func launchQwen(l *Launch) error {
 	if f := lastFlag(l.Args, "--openai-base-url"); f.value != "" {
 		l.Args = slices.Replace(l.Args, f.start, f.end, "--openai-base-url", l.reach(f.value))
 	}
-	if err := l.forward("dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com", "portal.qwen.ai"); err != nil {
+	if err := l.forward(); err != nil {
 		return err
 	}
 	setQwenVariables(l, dir, settings)
