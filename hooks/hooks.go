@@ -25,6 +25,21 @@ const (
 	AfterModel          Event = "AfterModel"          // rewrite or deny the reply
 )
 
+// The events of an agent's life, as the proxy reads them off its calls.
+const (
+	SessionStart  Event = "SessionStart"  // add context
+	BeforeAgent   Event = "BeforeAgent"   // a new prompt: block it, or add context
+	BeforeTool    Event = "BeforeTool"    // a tool call, before the agent sees it: deny it, or replace its arguments
+	AfterTool     Event = "AfterTool"     // a new tool result, before the model sees it: replace it, or add context
+	AfterAgent    Event = "AfterAgent"    // the model has finished: a deny sends it back to work
+	SubagentStart Event = "SubagentStart" // add context
+	SubagentStop  Event = "SubagentStop"  // as AfterAgent
+	PreCompress   Event = "PreCompress"   // the agent asks for a summary of its history: deny it
+	PostCompress  Event = "PostCompress"  // it has got one
+	Notification  Event = "Notification"  // a budget warning or a refusal
+	SessionEnd    Event = "SessionEnd"    // the proxy stops, or the session is reset
+)
+
 // DefaultTimeout limits a hook that sets no timeout of its own.
 const DefaultTimeout = time.Minute
 
@@ -35,7 +50,9 @@ type Hook struct {
 	Handler Handler
 	// Name identifies the hook in logs and refusals.
 	Name string
-	// Matcher limits the hook to models whose name it matches. Nil matches all.
+	// Matcher limits the hook to the events whose subject it matches: the model's name
+	// on a model event, the tool's on a tool event, and otherwise the Trigger, if there
+	// is one. Nil matches all.
 	Matcher *regexp.Regexp
 	// Timeout defaults to DefaultTimeout.
 	Timeout time.Duration
@@ -52,6 +69,9 @@ type Hook struct {
 	SideCalls bool
 	// Raw adds the provider's own JSON to the input.
 	Raw bool
+	// Sticky keeps a BeforeModel hook's edits to system text, messages and results:
+	// once a piece has been sent, every later request has it in the same form.
+	Sticky bool
 }
 
 // Handler answers an event. It must be safe for concurrent use and return when
@@ -81,6 +101,7 @@ type Input struct {
 	// SessionCostUSD is what the session has cost so far, as an exact decimal.
 	SessionCostUSD string
 
+	// Request is set on the three model events.
 	Request *llm.Request
 	// Reply and CostUSD are set on AfterModel. CostUSD is empty when unknown.
 	Reply   *llm.Reply
@@ -88,6 +109,25 @@ type Input struct {
 
 	// RawRequest and RawReply are the provider's JSON, for a hook that sets Raw.
 	RawRequest, RawReply json.RawMessage
+
+	// Model is the one that the call asks for. Subagent is a subagent's id, if it has one.
+	Model, Subagent string
+	// Tool is the call on BeforeTool and AfterTool, as the agent names it. A call made
+	// from a script comes as a call of its own.
+	Tool *llm.ToolCall
+	// Result and Failed are the tool's outcome, on AfterTool.
+	Result string
+	Failed bool
+	// Prompt is the user's latest words. Response is the model's last text, on
+	// AfterAgent, SubagentStop and PostCompress.
+	Prompt, Response string
+	// Continued says that a hook has already sent the model back to work on this prompt.
+	Continued bool
+	// Trigger is "startup", "resume" or "compact" on SessionStart; "exit" or "clear" on
+	// SessionEnd; "auto" around compression; "budget" or "refusal" on Notification.
+	Trigger string
+	// Message is the text of a Notification.
+	Message string
 }
 
 // Call places a model call in its session.
@@ -101,7 +141,9 @@ type Call struct {
 
 // Output is a handler's decision. The zero value changes nothing.
 type Output struct {
-	// Deny refuses the call, unless a BeforeModel hook also gives a Reply.
+	// Deny refuses the call, unless a BeforeModel hook also gives a Reply. On BeforeTool,
+	// AfterTool, AfterAgent and SubagentStop the call goes on, and the model is given
+	// Reason: as the tool's error, in place of its result, or as a new prompt.
 	Deny bool
 	// Stop refuses the call whatever else the output holds.
 	Stop bool
@@ -119,4 +161,17 @@ type Output struct {
 	// Reply is a mock on BeforeModel. On AfterModel its Text replaces the reply's,
 	// and so do its ToolCalls unless they are nil and its Finish unless it is empty.
 	Reply *llm.Reply
+	// Sticky does for this hook what [Hook.Sticky] does.
+	Sticky bool
+
+	// Args replaces the tool's arguments, on BeforeTool.
+	Args json.RawMessage
+	// Result replaces the tool's result, on AfterTool.
+	Result *string
+	// Context is added for the model to read, on the tool events, BeforeAgent,
+	// SessionStart and SubagentStart.
+	Context string
+
+	// Log is what the hook wrote to stderr. It is shown with its decision.
+	Log string
 }
