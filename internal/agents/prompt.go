@@ -15,7 +15,8 @@ var contextTags = strings.Fields(`system-reminder available-deferred-tools local
 // addedContext matches those blocks, and the additions that have no tag of their own.
 var addedContext = func() Mask {
 	blocks := []string{`^# AGENTS\.md instructions.*</INSTRUCTIONS>`, `^System: Please continue\.$`,
-		`^\[SYSTEM\] This run is not complete until .*`}
+		`^\[SYSTEM\] This run is not complete until .*`, `^Tool loaded\.\s*$`, `^Attached (?:media|image\(s\)) from tool result:$`,
+		`^Binary content provided \(\d+ item\(s\)\)\.$`}
 	for _, tag := range contextTags {
 		blocks = append(blocks, "<"+tag+">.*?</"+tag+">")
 	}
@@ -67,4 +68,16 @@ func UserRun(parts []conv.Part) (run []int, start int) {
 	}
 	slices.Reverse(run)
 	return run, start
+}
+
+// compactionPhrases are from the agents' requests for a summary of their history.
+var compactionPhrases = []string{
+	"Your task is to create a detailed summary of", // Claude Code
+	"CONTEXT CHECKPOINT COMPACTION",                // Codex
+	"First, reason in your scratchpad",             // Gemini CLI
+}
+
+// IsCompaction reports whether a request's last user text asks for a summary of the history.
+func IsCompaction(lastUserText string) bool {
+	return slices.ContainsFunc(compactionPhrases, func(phrase string) bool { return strings.Contains(lastUserText, phrase) })
 }

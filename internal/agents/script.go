@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,8 +16,13 @@ const (
 	maxScriptDepth = 1000
 )
 
-// ScriptCall is a tool that a script may call.
-type ScriptCall struct{ Name string }
+// ScriptCall is one place where a script may call a tool.
+type ScriptCall struct {
+	Name string
+	// Args is a JSON object or string. It is nil unless the tool is called on the spot,
+	// with literals and constants that nothing can change.
+	Args json.RawMessage
+}
 
 // ScriptCalls returns the tools that a script tool's JavaScript may call, or an
 // error that says why they cannot be known.
@@ -26,25 +32,37 @@ type ScriptCall struct{ Name string }
 // only as tools.NAME, may use no global but harmless ones, and may read no
 // property that leads to a constructor or a prototype.
 func ScriptCalls(script string) ([]ScriptCall, error) {
+	c, err := checkScript(script)
+	if err != nil {
+		return nil, err
+	}
+	return c.calls, nil
+}
+
+func checkScript(script string) (*checker, error) {
 	if len(script) > maxScriptBytes {
 		return nil, fmt.Errorf("the script is larger than %d bytes", maxScriptBytes)
 	}
-	// The parser skips HTML comments; in a module, which the script is, they are operators.
-	script = strings.NewReplacer("<!--", "< !-- ", "-->", "-- >").Replace(script)
-	ast, err := js.Parse(parse.NewInputString(script), js.Options{})
+	spread := spreadComments.Replace(script)
+	if restoreComments.Replace(spread) != script {
+		return nil, errors.New("the script uses a thin space within <!-- or -->")
+	}
+	input := parse.NewInputString(spread)
+	ast, err := js.Parse(input, js.Options{})
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, errors.New("the script is not valid JavaScript: " + reason)
 	}
-	c := checker{called: map[string]bool{}, numbers: newNumbers()}
-	js.Walk(&c, ast)
+	c := &checker{source: input.Bytes(), called: map[js.INode]*js.Args{}, numbers: newNumbers()}
+	js.Walk(c, ast)
 	if c.err == nil && !c.numbers.keysAreNumeric() {
 		c.refuse("a computed key that may not be a number (use a literal key, .at(i) or a Map)")
 	}
 	if c.err != nil {
 		return nil, c.err
 	}
-	return c.calls, nil
+	fillArgs(ast, c.sites, c.calls)
+	return c, nil
 }
 
 func set(words string) map[string]bool {
@@ -76,8 +94,12 @@ var (
 
 // checker walks a script and stops at the first thing that is not allowed.
 type checker struct {
-	calls   []ScriptCall
-	called  map[string]bool
+	source []byte
+	// calls and sites have an entry for each use of a tool.
+	calls []ScriptCall
+	sites []site
+	// called holds the arguments of each callee.
+	called  map[js.INode]*js.Args
 	numbers *numbers
 	depth   int
 	err     error
@@ -116,11 +138,11 @@ func (c *checker) check(n js.INode) bool {
 	case *js.Var:
 		c.identifier(n)
 	case *js.DotExpr:
-		c.member(n.X, n.Y.String())
+		c.member(n)
 		return false
 	case *js.IndexExpr:
-		if name, ok := literalKey(n.Y); ok {
-			c.member(n.X, name)
+		if _, ok := literalKey(n.Y); ok {
+			c.member(n)
 			return false
 		}
 		c.numbers.require(n.Y)
@@ -131,6 +153,7 @@ func (c *checker) check(n js.INode) bool {
 	case *js.NewExpr:
 		return c.call(n.X, n.Args)
 	case *js.CallExpr:
+		c.called[n.X] = &n.Args
 		return c.call(n.X, &n.Args)
 	case *js.BinaryExpr:
 		if n.Op == js.InstanceofToken && fixedGlobals[varName(n.Y)] {
@@ -178,15 +201,18 @@ func (c *checker) identifier(v *js.Var) {
 	}
 }
 
-func (c *checker) member(object js.IExpr, name string) {
+func (c *checker) member(n js.INode) {
+	object, name := splitMember(n)
 	c.property(name)
 	switch owner := varName(object); {
 	case (owner == "tools" || fixedGlobals[owner]) && inheritedMembers[name], owner == "Object" && !objectMembers[name]:
 		c.refuse(fmt.Sprintf("%s.%.40s", owner, name))
 	case owner == "tools":
-		if !c.called[name] {
-			c.called[name] = true
-			c.calls = append(c.calls, ScriptCall{Name: name})
+		c.calls = append(c.calls, ScriptCall{Name: name})
+		if token := memberToken(n); token != nil {
+			c.sites = append(c.sites, site{token, c.called[n]})
+		} else {
+			c.refuse("a private name")
 		}
 	case owner != "Object" && !fixedGlobals[owner]:
 		js.Walk(c, object)

@@ -94,3 +94,18 @@ func appendLeaves(leaves []js.INode, target js.INode) []js.INode {
 	}
 	return leaves
 }
+
+// memberToken returns the name of object.name or object["name"] as the source has it.
+func memberToken(n js.INode) []byte {
+	switch n := n.(type) {
+	case *js.DotExpr:
+		return memberToken(n.Y)
+	case *js.IndexExpr:
+		return memberToken(n.Y)
+	case *js.LiteralExpr:
+		return n.Data
+	case js.LiteralExpr:
+		return n.Data
+	}
+	return nil
+}
