@@ -72,9 +72,16 @@ func UserRun(parts []conv.Part) (run []int, start int) {
 
 // compactionPhrases are from the agents' requests for a summary of their history.
 var compactionPhrases = []string{
-	"Your task is to create a detailed summary of", // Claude Code
-	"CONTEXT CHECKPOINT COMPACTION",                // Codex
-	"First, reason in your scratchpad",             // Gemini CLI
+	"Your task is to create a detailed summary of",                      // Claude Code
+	"CONTEXT CHECKPOINT COMPACTION",                                     // Codex
+	"First, reason in your scratchpad",                                  // Gemini CLI
+	"Critically evaluate the <state_snapshot>",                          // its second pass
+	"Create a new anchored summary",                                     // opencode
+	"Here is the summary of the conversation before the <conversation>", // opencode, from the second time on
+	"Then, produce the <state_snapshot>",                                // Qwen Code
+	"The messages above are a conversation to summarize",                // pi
+	"The messages above are NEW conversation messages",                  // pi, from the second time on
+	"Provide a detailed summary of our conversation above",              // Crush
 }
 
 // IsCompaction reports whether a request's last user text asks for a summary of the history.

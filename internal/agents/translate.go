@@ -153,8 +153,8 @@ func (k *toolKind) view(style Style, tool string, args arguments) view {
 	}
 	v := view{shown, func(changed object) (arguments, error) {
 		out := args
-		for name, value := range changed {
-			switch {
+		for _, name := range slices.Sorted(maps.Keys(changed)) {
+			switch value := changed[name]; {
 			case k == shellKind && name == "command":
 				out = withCommand(tool, out, changed.text(name))
 			case paths[name] != "":
