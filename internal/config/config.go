@@ -3,11 +3,13 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -42,50 +44,53 @@ type Config struct {
 
 // file has a key for each flag.
 type file struct {
-	Listen         address          `key:"listen"`
-	Upstreams      upstreams        `key:"upstream,upstreams"`
-	DenyTools      toolNames        `key:"denyTool,denyTools"`
-	AllowTools     toolNames        `key:"allowTool,allowTools"`
-	Mock           path             `key:"mock"`
-	Record         path             `key:"record"`
-	Replay         path             `key:"replay"`
-	OnMiss         onMiss           `key:"onMiss"`
-	Masks          []*regexp.Regexp `key:"mask,masks"`
-	ReplayIgnore   []string         `key:"replayIgnore"`
-	ReplayPace     *bool            `key:"replayPace"`
-	Log            path             `key:"log"`
-	IdleTimeout    time.Duration    `key:"idleTimeout"`
-	Budget         budget           `key:"budget"`
-	Prices         []path           `key:"prices"`
-	Ledger         ledgerPlace      `key:"ledger"`
-	NoIncludeUsage *bool            `key:"noIncludeUsage"`
-	Forward        *bool            `key:"forward"`
-	Intercept      []string         `key:"intercept,intercepts"`
-	UpstreamCA     []path           `key:"upstreamCA,upstreamCAs"`
-	Token          string           `key:"token"`
-	Uninspected    uninspected      `key:"uninspected"`
-	Hooks          events           `key:"hooks"`
-	Schema         *userfile.Node   `key:"$schema"` // for editors
+	Listen          address          `key:"listen"`
+	Upstreams       upstreams        `key:"upstream,upstreams"`
+	DenyTools       toolNames        `key:"denyTool,denyTools"`
+	AllowTools      toolNames        `key:"allowTool,allowTools"`
+	Mock            path             `key:"mock"`
+	Record          path             `key:"record"`
+	Replay          path             `key:"replay"`
+	OnMiss          onMiss           `key:"onMiss"`
+	Masks           []*regexp.Regexp `key:"mask,masks"`
+	ReplayIgnore    []string         `key:"replayIgnore"`
+	ReplayPace      *bool            `key:"replayPace"`
+	Log             path             `key:"log"`
+	IdleTimeout     time.Duration    `key:"idleTimeout"`
+	Budget          budget           `key:"budget"`
+	Prices          []path           `key:"prices"`
+	Ledger          ledgerPlace      `key:"ledger"`
+	NoIncludeUsage  *bool            `key:"noIncludeUsage"`
+	Forward         *bool            `key:"forward"`
+	Intercept       []string         `key:"intercept,intercepts"`
+	UpstreamCA      []path           `key:"upstreamCA,upstreamCAs"`
+	Token           string           `key:"token"`
+	Uninspected     uninspected      `key:"uninspected"`
+	Include         []path           `key:"include,includes"`
+	Bundles         []path           `key:"bundles,bundle"`
+	DisabledHooks   []string         `key:"disabledHooks,disableHook"`
+	DisableAllHooks bool             `key:"disableAllHooks,noHooks"`
+	Hooks           *userfile.Node   `key:"hooks"`   // for readHooks
+	Schema          *userfile.Node   `key:"$schema"` // for editors
 }
 
-// Load reads files in order. Later ones add to lists and override other values.
+// Load reads only the named files, in order. Later ones add to lists and override other values.
 func Load(paths ...string) (Config, error) {
-	c := Config{Upstreams: map[string]string{}}
-	for _, p := range paths {
-		root, err := userfile.Read(p)
-		if err != nil {
-			return Config{}, err
+	layers, err := LoadLayers(Sources{Files: paths})
+	return layers.Config, err
+}
+
+// Changed returns the keys of the settings that differ in next, leaving out those that become hooks.
+func (c Config) Changed(next Config) (keys []string) {
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[file]()) {
+		old, now := reflect.ValueOf(c).FieldByName(field.Name), reflect.ValueOf(next).FieldByName(field.Name)
+		isHook := field.Name == "Hooks" || field.Type == reflect.TypeFor[toolNames]()
+		if old.IsValid() && !isHook && fmt.Sprint(old) != fmt.Sprint(now) {
+			key, _, _ := strings.Cut(field.Tag.Get("key"), ",")
+			keys = append(keys, key)
 		}
-		if root.Kind == userfile.Null {
-			c.Notes = append(c.Notes, p+": the file is empty, so it sets nothing")
-		}
-		var f file
-		if err := root.Decode(&f); err != nil {
-			return Config{}, err
-		}
-		c.add(f)
 	}
-	return c, nil
+	return keys
 }
 
 func (c *Config) add(f file) {
@@ -115,8 +120,6 @@ func (c *Config) add(f file) {
 	maps.Copy(c.Upstreams, f.Upstreams)
 	c.DenyTools = append(c.DenyTools, f.DenyTools...)
 	c.AllowTools = append(c.AllowTools, f.AllowTools...)
-	c.Hooks = append(c.Hooks, f.Hooks.hooks...)
-	c.Notes = append(c.Notes, f.Hooks.notes...)
 }
 
 // toolNames refuses a name that no tool can have, which would silently filter nothing.

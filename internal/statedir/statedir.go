@@ -1,8 +1,9 @@
-// Package statedir finds the folder in which the proxy keeps its state, and keeps
-// a log of bounded size there.
+// Package statedir finds the folders in which the proxy keeps its state and its
+// settings, and keeps a log of bounded size.
 package statedir
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 // Path returns the path of a file in the state folder, which it creates for this
 // user alone. The folder is $MODELHOOK_HOME, or else the platform's usual one.
 func Path(name string) (string, error) {
-	dir, err := folder()
+	dir, err := Folder()
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}
@@ -22,12 +23,34 @@ func Path(name string) (string, error) {
 	return filepath.Join(dir, name), nil
 }
 
-func folder() (string, error) {
+// Folder returns the state folder, which may not exist yet.
+func Folder() (string, error) {
 	if dir := os.Getenv("MODELHOOK_HOME"); dir != "" {
 		return dir, nil
 	}
 	base, err := platformFolder()
 	return filepath.Join(base, "modelhook"), err
+}
+
+// UserConfig returns the folder of the user's own config file, or "" for a user with no home.
+func UserConfig() string {
+	if dir := os.Getenv("MODELHOOK_HOME"); dir != "" {
+		return dir
+	}
+	base, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(base, "modelhook")
+}
+
+// SystemConfig returns the folder of the config file for all users.
+func SystemConfig() string {
+	base := "/etc"
+	if runtime.GOOS == "windows" {
+		base = cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`)
+	}
+	return cmp.Or(os.Getenv("MODELHOOK_SYSTEM_DIR"), filepath.Join(base, "modelhook"))
 }
 
 func platformFolder() (string, error) {

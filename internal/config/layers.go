@@ -1,0 +1,246 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/trust"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// Sources say where configuration comes from. An empty folder is not searched.
+type Sources struct {
+	// SystemDir and UserDir hold those layers. Projects are found from WorkDir up.
+	SystemDir, UserDir, WorkDir string
+	Trust                       trust.Store
+	BypassTrust                 bool
+	// Files and Bundles are those that the user named.
+	Files, Bundles []string
+	// Disabled and DisableAll switch off hooks, except the system's.
+	Disabled   []string
+	DisableAll bool
+}
+
+// Layers is the sum of all sources.
+type Layers struct {
+	Config
+	// Entries has every hook that was read, in order, also those that are switched off.
+	Entries  []Entry
+	Projects []*Project
+	// Watch has the paths on which all this depends. It is set even after an error.
+	Watch Watch
+}
+
+// Entry is a hook and where it comes from.
+type Entry struct {
+	hooks.Hook
+	// Layer is "system", "user", "project", "local" or "flag".
+	Layer, File string
+	// Trust is empty in a layer that needs no review.
+	Trust Trust
+	Off   bool
+}
+
+const systemLayer = "system"
+
+// layer is what a file shares with those that it includes.
+type layer struct {
+	name string
+	// project is nil in a layer that needs no review.
+	project *Project
+	bundle  string
+}
+
+type loader struct {
+	Layers
+	Sources
+	read map[string]bool
+	// switches holds what the system layer turns off, and what the others do.
+	system, others switches
+}
+
+type switches struct {
+	names []string
+	all   bool
+}
+
+func (s switches) off(name string) bool { return s.all || slices.Contains(s.names, name) }
+
+// LoadLayers reads the system's, the user's, the trusted projects' and the named files, in that order.
+func LoadLayers(src Sources) (Layers, error) {
+	l := loader{Sources: src, read: map[string]bool{}, others: switches{slices.Clone(src.Disabled), src.DisableAll}}
+	l.Upstreams, l.Watch = map[string]string{}, Watch{}
+	if err := l.loadAll(); err != nil {
+		return Layers{Watch: l.Watch}, err
+	}
+	l.applySwitches()
+	return l.Layers, nil
+}
+
+func (l *loader) loadAll() error {
+	if err := each(l.Watch.configFiles(l.SystemDir, "config"), layer{name: systemLayer}, l.loadFile); err != nil {
+		return err
+	}
+	if err := each(l.Watch.configFiles(l.UserDir, "config"), layer{name: "user"}, l.loadFile); err != nil {
+		return err
+	}
+	projects := findProjects(l.Sources, l.Watch)
+	for _, p := range projects {
+		if p.check(l.Sources, l.Watch); p.InEffect() {
+			if err := l.loadProject(p); err != nil {
+				return err
+			}
+		}
+	}
+	if err := each(l.Files, layer{name: "flag"}, l.loadFile); err != nil {
+		return err
+	}
+	if err := each(l.Bundles, layer{name: "flag"}, l.loadBundle); err != nil {
+		return err
+	}
+	// The user may have named a project's files, and then nothing of it is held back.
+	l.Projects = slices.DeleteFunc(projects, func(p *Project) bool {
+		return !p.InEffect() && !slices.ContainsFunc(p.Files(), func(f string) bool { return !l.read[identity(f)] })
+	})
+	return nil
+}
+
+func each[P ~string](paths []P, in layer, load func(string, layer) error) error {
+	for _, p := range paths {
+		if err := load(string(p), in); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *loader) loadProject(p *Project) error {
+	if err := each(p.shared, layer{name: "project", project: p}, l.loadFile); err != nil {
+		return err
+	}
+	return each(p.local, layer{name: "local", project: p}, l.loadFile)
+}
+
+// pluginHooks is where agents' extensions and plugins keep their hooks.
+var pluginHooks = filepath.Join("hooks", "hooks.json")
+
+func (w Watch) bundleFiles(dir string) []string {
+	files := w.configFiles(dir, "config")
+	if path := filepath.Join(dir, pluginHooks); w.add(path) {
+		files = append(files, path)
+	}
+	return files
+}
+
+func (l *loader) loadBundle(dir string, in layer) (err error) {
+	if in.bundle, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	files := l.Watch.bundleFiles(dir)
+	if len(files) == 0 {
+		return fmt.Errorf("%s is no bundle: name a folder that holds %s, or a config file such as config.jsonc", dir, pluginHooks)
+	}
+	return each(files, in, l.loadFile)
+}
+
+// loadFile reads what a file includes, the file, and its bundles. No file is read twice.
+func (l *loader) loadFile(name string, in layer) error {
+	id := identity(name)
+	if l.read[id] {
+		return nil
+	}
+	l.read[id] = true
+	root, err := l.parse(name, in)
+	if err != nil {
+		return err
+	}
+	if root.Kind == userfile.Null {
+		l.Notes = append(l.Notes, name+": the file is empty, so it sets nothing")
+	}
+	origin := hookOrigin{Path: name, BundleRoot: in.bundle}
+	if in.project != nil {
+		origin.ProjectDir = filepath.Dir(in.project.Dir)
+	}
+	list, notes, foreign, err := readHooks(root, origin)
+	if err != nil {
+		return err
+	}
+	var f file
+	if !foreign && (in.bundle == "" || filepath.Base(name) != filepath.Base(pluginHooks)) {
+		if err := root.Decode(&f); err != nil {
+			return err
+		}
+	}
+	if err := each(f.Include, in, l.loadFile); err != nil {
+		return fmt.Errorf("%w (included by %s)", err, name)
+	}
+	l.add(f)
+	l.Notes = append(l.Notes, notes...)
+	for _, rules := range rulesIn(root) {
+		l.Watch.add(string(rules))
+	}
+	l.addHooks(list, f, name, in)
+	return each(f.Bundles, in, l.loadBundle)
+}
+
+func (l *loader) addHooks(list []hooks.Hook, f file, name string, in layer) {
+	for _, hook := range list {
+		entry := Entry{Hook: hook, Layer: in.name, File: name}
+		if in.project != nil {
+			entry.Trust = in.project.Trust
+		}
+		l.Entries = append(l.Entries, entry)
+	}
+	s := &l.others
+	if in.name == systemLayer {
+		s = &l.system
+	}
+	s.names, s.all = append(s.names, f.DisabledHooks...), s.all || f.DisableAllHooks
+}
+
+// parse takes a reviewed project's files from its snapshot, never from the disk again.
+func (l *loader) parse(name string, in layer) (*userfile.Node, error) {
+	if in.project == nil || in.project.Trust == Bypassed {
+		l.Watch.add(name)
+		return userfile.Read(name)
+	}
+	data, ok := in.project.Snapshot.Files[name]
+	if !ok {
+		return nil, errors.New(name + " is not among the files that were reviewed: name a file, and run `proxy hooks trust`")
+	}
+	return userfile.Parse(name, data)
+}
+
+// identity is the same for every way to name a file.
+func identity(name string) string {
+	if abs, err := filepath.Abs(name); err == nil {
+		name = abs
+	}
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	return name
+}
+
+func (l *loader) applySwitches() {
+	for i := range l.Entries {
+		e := &l.Entries[i]
+		e.Off = l.system.off(e.Name) || e.Layer != systemLayer && l.others.off(e.Name)
+		if e.Off {
+			continue
+		}
+		l.Hooks = append(l.Hooks, e.Hook)
+		if l.others.off(e.Name) {
+			l.Notes = append(l.Notes, fmt.Sprintf("the hook %q stays on: only the system's config can switch it off", e.Name))
+		}
+	}
+	// A file may name a hook that only some projects have; a flag is meant for this one.
+	for _, name := range l.Disabled {
+		if !slices.ContainsFunc(l.Entries, func(e Entry) bool { return e.Name == name }) {
+			l.Notes = append(l.Notes, fmt.Sprintf("no hook is named %q, so none is switched off; see `proxy hooks list`", name))
+		}
+	}
+}
