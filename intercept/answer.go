@@ -134,8 +134,8 @@ func (c *call) record() {
 	}
 	answer := conv.Answer{Delay: c.firstByte.Sub(c.asked), Duration: time.Since(c.firstByte)}
 	switch {
-	case c.original != nil && c.original.Finish != "" && !c.original.Failed:
-		answer.Reply, answer.Model = *c.original.View(0), c.original.Model
+	case c.editor != nil && c.reply.Finish != "" && !c.reply.Failed:
+		answer.Reply, answer.Model = *c.editor.Original().View(0), c.reply.Model
 	case c.status == http.StatusBadRequest, c.status == http.StatusNotFound, c.status == http.StatusRequestEntityTooLarge, c.status == http.StatusUnprocessableEntity:
 		// An agent may answer these with another request, so its replay needs them too.
 		answer.Error = &conv.Error{Status: c.status, Message: wire.ErrorMessage(c.unread)}

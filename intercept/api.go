@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
 	"github.com/modelhook/modelhook/internal/script"
@@ -32,6 +33,21 @@ type Call struct {
 	Request *llm.Request `json:"request"`
 	// Reply is as the agent got it, and nil if it got none.
 	Reply *llm.Reply `json:"reply"`
+	// Hooks lists the hooks that fired, in order.
+	Hooks []HookRun `json:"hooks"`
+}
+
+// HookRun is one firing of a hook.
+type HookRun struct {
+	Name  string `json:"name"`
+	Event string `json:"event"`
+	// Decision is "allow", "edit", "mock", "deny", "failed" or "async".
+	Decision string `json:"decision"`
+	Reason   string `json:"reason,omitzero"`
+	// Log is what it wrote to stderr, and Diff what it changed.
+	Log      string        `json:"log,omitzero"`
+	Diff     string        `json:"diff,omitzero"`
+	Duration time.Duration `json:"nanoseconds"`
 }
 
 // Calls returns the recent calls of a session, or of all sessions for "", oldest first.
@@ -39,7 +55,10 @@ func (p *Proxy) Calls(session string) []Call {
 	calls := []Call{}
 	for _, c := range p.journal.Calls(session) {
 		call := Call{ID: c.ID, Session: c.Session, Agent: c.Agent, Dialect: c.Endpoint.Dialect.Name(), Kind: string(c.Kind), Step: c.Step,
-			Source: c.Source, Status: c.Status, Error: c.Error}
+			Source: c.Source, Status: c.Status, Error: c.Error, Hooks: []HookRun{}}
+		for _, run := range c.Runs {
+			call.Hooks = append(call.Hooks, HookRun{run.Name, run.Event, run.Decision, run.Reason, run.Log, c.Diff(run), run.Duration})
+		}
 		if req := c.Request(); req != nil {
 			call.Request = chain.View(req)
 		}
@@ -116,6 +135,10 @@ func (p *Proxy) resetSession(w http.ResponseWriter, r *http.Request) {
 	}
 	p.deck.Reset(session)
 	p.journal.Forget(session)
+	inForce, done := p.hooks.use()
+	defer done()
+	inForce.EndSessions(r.Context(), session, "clear")
+	p.hooks.memory.Store.Forget(session)
 	writeJSON(w, http.StatusOK, struct{}{})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/chain"
 	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/journal"
 	"github.com/modelhook/modelhook/internal/session"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
@@ -28,12 +29,20 @@ type call struct {
 	route route
 	start time.Time
 
-	body    string // as received, so perhaps compressed
-	req     *wire.Request
-	who     agents.Identity
-	id      string
-	session string
-	step    int
+	chain  *chain.Chain
+	hidden *chain.Hidden
+	// parent is the call that this one asks again for. question is set on a handler's own call.
+	parent   *call
+	question bool
+
+	// body is as received, and plain is the same decompressed.
+	body, plain string
+	model       string // that the agent asked for
+	req         *wire.Request
+	who         agents.Identity
+	id          string
+	session     string
+	step        int
 	// agentTools is what the agent offered, kept only where a mock may need it.
 	agentTools []llm.Tool
 	hooks      *chain.Call
@@ -42,37 +51,41 @@ type call struct {
 	mask func(string) string // takes the request's credentials out of a text; may be nil
 
 	source                       source
+	drafts                       []journal.Draft
 	stages                       []session.Stage
 	asked, firstByte, firstToken time.Time
 	// status is the one that the agent got, and upstreamStatus the one that the answer had.
 	status, upstreamStatus int
 	unread                 string // a reply that hooks do not see, such as an error
-	// reply is what the agent gets. original, kept only where it is needed, is the
-	// same before any hook's edits.
-	reply, original *wire.Reply
-	out             *streamWriter // set once the reply has begun
-	settled         bool
+	reply                  *wire.Reply
+	editor                 *chain.Editor
+	out                    *streamWriter // set once the reply has begun
+	billed, settled        bool
 }
 
 // serve answers a model call.
 func (c *call) serve() {
 	c.proxy.active.Add(1)
 	defer c.proxy.active.Add(-1)
-	c.finish(c.pipeline(c.r.Context()))
+	err := c.read()
+	if err == nil {
+		err = c.process(c.r.Context())
+	}
+	c.finish(err)
 }
 
-// pipeline is the life of every model call, in any dialect, real or mocked.
-func (c *call) pipeline(ctx context.Context) error {
-	if err := c.read(); err != nil {
-		return err
-	}
+// process is the life of every model call, in any dialect, real or mocked.
+func (c *call) process(ctx context.Context) error {
 	c.identify()
 	if err := c.proxy.retries.refusalFor(c); err != nil {
 		return err
 	}
-	c.noteStage("")
-	c.hooks = c.proxy.hooks.Begin(c.req, chain.Host{Input: c.hookInput(), Mask: c.mask,
-		SessionCost: c.sessionCost, ReplyCost: c.replyCost, Passed: c.noteStage})
+	c.noteVersion("")
+	c.hooks = c.chain.Begin(c.req, c.host())
+	if err := c.hooks.History(ctx); err != nil {
+		return err
+	}
+	c.step = c.req.Step() // hidden turns count, but not those that BeforeModel hooks insert
 	mock, err := c.hooks.Before(ctx)
 	if err != nil {
 		return err
@@ -82,7 +95,13 @@ func (c *call) pipeline(ctx context.Context) error {
 		return err
 	}
 	defer resp.Body.Close()
-	return c.relay(ctx, resp)
+	if err := c.relay(ctx, resp); err != nil {
+		return err
+	}
+	if c.reply != nil {
+		c.hooks.Answered(context.WithoutCancel(ctx), func() string { return c.reply.View(0).Text })
+	}
+	return nil
 }
 
 func (c *call) identify() {
@@ -99,9 +118,10 @@ func (c *call) identify() {
 				}
 			}
 		}})
-	if req.Endpoint.Purpose != wire.Generate {
+	if req.Endpoint.Purpose != wire.Generate || c.question {
 		c.who.Kind = conv.Side
 	}
+	c.model = req.Model
 	c.mask = req.Masker(c.r)
 	c.who.Cwd = cmp.Or(c.who.Cwd, workingDir)
 	c.id, c.step = strings.ToLower(rand.Text()[:16]), req.Step()
@@ -131,9 +151,16 @@ func fingerprint(req *wire.Request) string {
 
 var workingDir, _ = os.Getwd()
 
-func (c *call) hookInput() hooks.Input {
-	return hooks.Input{SessionID: c.session, Cwd: c.who.Cwd, Agent: c.who.Agent, Dialect: c.req.Dialect.Name(),
-		Call: hooks.Call{ID: c.id, Kind: string(c.who.Kind), Step: c.step}}
+func (c *call) host() chain.Host {
+	// An agent's own id outlasts a run, so its edits are found again when it resumes.
+	scope := cmp.Or(c.route.session, c.who.Session, c.proxy.opts.Session)
+	return chain.Host{
+		Input: hooks.Input{SessionID: c.session, Cwd: c.who.Cwd, Agent: c.who.Agent, Subagent: c.who.Thread, Dialect: c.req.Dialect.Name(),
+			Call: hooks.Call{ID: c.id, Kind: string(c.who.Kind), Step: c.step}},
+		Mask: c.mask, SessionCost: c.sessionCost, ReplyCost: c.replyCost, Edited: c.noteVersion,
+		Scope: cmp.Or(scope, c.session), Guessed: scope == "",
+		Again: c.again, Hidden: c.hidden, Nested: c.parent != nil || c.question, Ask: c.ask,
+	}
 }
 
 // conversation returns the call as it stands after the hooks' edits.

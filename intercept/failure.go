@@ -56,6 +56,9 @@ func (c *call) finish(err error) {
 		}
 	}
 	if f != nil && broken.error == nil {
+		if f.final && c.hooks != nil {
+			c.hooks.Notify(c.r.Context(), "refusal", f.message)
+		}
 		c.noteError(f)
 		c.settle(f)
 		c.writeError(f)
@@ -138,7 +141,7 @@ func (r *retries) remember(c *call, f *failure) {
 
 // refusalFor returns the refusal that this call is a retry of, if it is one.
 func (r *retries) refusalFor(c *call) error {
-	if !c.who.RetriesStreamErrors || c.proxy.hooks.Empty() {
+	if !c.who.RetriesStreamErrors || c.chain.Empty() || c.parent != nil {
 		return nil
 	}
 	seed := c.session + c.who.Thread + strconv.Itoa(c.step)

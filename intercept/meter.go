@@ -64,6 +64,7 @@ func (c *call) reserve(ctx context.Context) error {
 		Most: conv.Meter{Model: strings.Clone(c.req.Model), Usage: most}})
 	if warning != "" {
 		p.report.warn(warning)
+		c.hooks.Notify(ctx, "budget", warning)
 	}
 	if exceeded, ok := errors.AsType[*ledger.Exceeded](err); ok {
 		return &failure{message: exceeded.Error(), final: true, failsRun: true}
@@ -83,11 +84,13 @@ func (c *call) provider() string {
 	return c.route.upstream
 }
 
-// noteStage remembers the request as it stands, for finding who breaks the prompt cache.
-func (c *call) noteStage(hook string) {
-	if c.who.Kind != conv.Side && (hook == "" || c.req.Root.Edited()) {
+// noteVersion remembers the request as it stands, for showing what a hook changed
+// and finding who breaks the prompt cache. It returns the version's number.
+func (c *call) noteVersion(hook string) int {
+	if c.drafts = append(c.drafts, journal.NewDraft(c.req.Root)); c.who.Kind != conv.Side {
 		c.stages = append(c.stages, session.Stage{Hook: hook, Prefix: c.req.Prefix()})
 	}
+	return len(c.drafts) - 1
 }
 
 func (c *call) sessionCost() string {
@@ -120,12 +123,7 @@ func (c *call) settle(err error) {
 		return
 	}
 	c.settled = true
-	c.record()
-	if c.id != "" && c.req.Endpoint.Purpose != wire.Count {
-		row := c.ledgerRow(err)
-		c.proxy.ledger.Add(row)
-		c.proxy.metrics().Add(&row)
-	}
+	c.bill(err)
 	entry := journal.Call{ID: c.id, Session: cmp.Or(c.session, c.route.session), Agent: c.who.Agent, Kind: c.who.Kind, Step: c.step,
 		Endpoint: c.route.endpoint, Source: string(c.source), Status: c.status, Start: c.start}
 	if err != nil {
@@ -133,12 +131,23 @@ func (c *call) settle(err error) {
 	} else if c.reply != nil {
 		entry.Reply = c.reply.View(0)
 	}
-	var sent *wire.Node
-	if c.id != "" {
-		sent, entry.Endpoint = c.req.Root, c.req.Endpoint
+	if c.hooks != nil {
+		entry.Runs, entry.Endpoint = c.hooks.Runs, c.req.Endpoint
 	}
-	c.proxy.journal.Add(entry, sent, c.mask)
+	c.proxy.journal.Add(entry, c.drafts, c.mask)
 	c.proxy.report.called(c, err)
+}
+
+// bill writes the call to the cassette and the ledger.
+func (c *call) bill(err error) {
+	if c.billed || c.id == "" || c.req.Endpoint.Purpose == wire.Count {
+		return
+	}
+	c.billed = true
+	c.record()
+	row := c.ledgerRow(err)
+	c.proxy.ledger.Add(row)
+	c.proxy.metrics().Add(&row)
 }
 
 func (c *call) ledgerRow(err error) ledger.Call {

@@ -42,6 +42,9 @@ type Options struct {
 	// Ledger is where calls and their cost are stored: "default" for the user's own
 	// file, a path, or a postgres:// URL. If it is empty they are kept in memory only.
 	Ledger string
+	// Edits is the file that keeps hooks' edits to conversations across restarts:
+	// "default" for the user's own, or a path. If it is empty they are kept in memory only.
+	Edits string
 	// Prices names price files, which beat the built-in table.
 	Prices []string
 	Budget Budget

@@ -35,7 +35,7 @@ import (
 // Proxy is an [http.Handler] that stands between agents and their providers.
 type Proxy struct {
 	opts  Options
-	hooks *chain.Chain
+	hooks hookSets
 	own   *http.ServeMux // the routes under /_/
 
 	// The network.
@@ -82,7 +82,13 @@ func New(opts Options) (*Proxy, error) {
 	if p.deck, err = cassette.Open(cassette.Options(opts.Cassette)); err != nil {
 		return nil, err
 	}
-	if p.hooks, err = chain.New(opts.Hooks, p.report.warn); err != nil {
+	if opts.Edits == "default" {
+		if opts.Edits, err = statedir.Path("edits.db"); err != nil {
+			p.report.warn(err.Error())
+		}
+	}
+	p.hooks.memory.Store = session.OpenStore(opts.Edits, p.report.warn)
+	if err = p.SetHooks(opts.Hooks); err != nil {
 		_, closeErr := p.deck.Close(false)
 		return nil, errors.Join(err, closeErr)
 	}
@@ -164,7 +170,7 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	if note != "" {
 		p.report.warn(note)
 	}
-	return errors.Join(err, closeErr, p.hooks.Close(ctx), p.ledger.Close(last))
+	return errors.Join(err, closeErr, p.hooks.close(ctx), p.ledger.Close(last))
 }
 
 // Fail says that the run failed for a reason that the proxy cannot see, so that
@@ -180,7 +186,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !p.admit(w, r, origin != nil || r.Method == http.MethodConnect) {
 		return
 	}
-	c := &call{proxy: p, w: w, r: r, route: p.route(r, origin), start: time.Now()}
+	inForce, done := p.hooks.use()
+	defer done()
+	c := &call{proxy: p, chain: inForce, hidden: &chain.Hidden{}, w: w, r: r, route: p.route(r, origin), start: time.Now()}
 	switch {
 	case r.Method == http.MethodConnect:
 		p.connect(w, r)

@@ -27,16 +27,17 @@ var errTooLarge = errors.New("too large")
 func (c *call) read() error {
 	control := http.NewResponseController(c.w)
 	_ = control.SetReadDeadline(time.Now().Add(c.proxy.opts.IdleTimeout)) // not every ResponseWriter can
-	plain, err := c.readBody()
+	var err error
+	c.plain, err = c.readBody()
 	_ = control.SetReadDeadline(time.Time{})
 	if errors.Is(err, errTooLarge) {
 		return &failure{status: http.StatusRequestEntityTooLarge, final: true,
 			message: fmt.Sprintf("the request is larger than %d MiB; shorten the conversation or send files by reference", maxRequest>>20)}
 	}
 	if err == nil {
-		c.req, err = wire.ReadRequest(c.route.endpoint, plain)
+		c.req, err = wire.ReadRequest(c.route.endpoint, c.plain)
 	}
-	if err == nil && !c.proxy.hooks.Empty() {
+	if err == nil && !c.chain.Empty() {
 		err = c.req.Ambiguous()
 	}
 	if err != nil {

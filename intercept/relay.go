@@ -36,9 +36,7 @@ func (c *call) relay(ctx context.Context, resp *http.Response) error {
 	}
 	defer body.Close()
 	c.reply = wire.NewReply(c.req, stream)
-	if c.original = c.reply; c.hooks.Guarded() && c.proxy.deck.Records() {
-		c.original = wire.NewReply(c.req, stream)
-	}
+	c.editor = c.hooks.After(c.reply)
 	if stream {
 		return c.relayStream(ctx, resp, body, array)
 	}
@@ -69,12 +67,8 @@ func (c *call) relayUnread(resp *http.Response) error {
 	return c.out.flush()
 }
 
-// push hands an event to the editor, and a copy to the unedited reply.
-func (c *call) push(ctx context.Context, editor *chain.Editor, ready []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
-	if c.original != c.reply {
-		_ = c.original.Scan(&wire.Event{Name: ev.Name, Data: ev.Data}) // the editor reports what is wrong with it
-	}
-	ready, err := editor.Push(ctx, ready, ev)
+func (c *call) push(ctx context.Context, ready []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
+	ready, err := c.editor.Push(ctx, ready, ev)
 	if c.firstToken.IsZero() && ev.Data != "" && !ev.Idle {
 		c.firstToken = time.Now()
 	}
@@ -102,12 +96,11 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 	if ev.JSON() == nil && c.hooks.Guarded() {
 		return chain.Refusal("the upstream's reply is not a JSON object, so hooks cannot check it")
 	}
-	editor := c.hooks.After(c.reply)
-	if _, err := c.push(ctx, editor, nil, ev); err != nil {
+	if _, err := c.push(ctx, nil, ev); err != nil {
 		return err
 	}
 	if ev.JSON() != nil && c.reply.Holding() {
-		if _, err := editor.End(ctx); err != nil {
+		if _, err := c.editor.End(ctx); err != nil {
 			return err
 		}
 	}
@@ -133,7 +126,7 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 
 	buf := readBuffers.Get().(*[32 << 10]byte)
 	defer readBuffers.Put(buf)
-	decoder, editor := wire.NewDecoder(flushFirst{body, c.out}, array, buf[:]), c.hooks.After(c.reply)
+	decoder := wire.NewDecoder(flushFirst{body, c.out}, array, buf[:])
 	var ready []*wire.Event
 	for !c.reply.Ended {
 		ev, err := decoder.Next()
@@ -142,16 +135,14 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		} else if err != nil {
 			return cut{err}
 		}
-		if editor.Slow() {
+		if c.editor.Slow() {
 			_ = c.out.flush() // an error here comes back with the next read
 		}
-		if ready, err = c.push(ctx, editor, ready[:0], ev); err != nil {
+		if ready, err = c.push(ctx, ready[:0], ev); err != nil {
 			return err
 		}
-		c.send(ready)
-		// The upstream is alive, but an agent that hears nothing of a held reply gives up.
-		if len(ready) == 0 && !array && time.Since(c.out.flushed) > keepAlive && len(c.out.buf) == 0 {
-			c.out.writeString(c.req.Dialect.Ping())
+		if c.send(ready); len(ready) == 0 {
+			c.keepAlive()
 		}
 	}
 	switch {
@@ -163,7 +154,10 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		// Where closing the connection ends the body, a death looks like an end.
 		return cut{io.ErrUnexpectedEOF}
 	}
-	rest, err := editor.End(ctx)
+	if c.reply.Holding() {
+		_ = c.out.flush() // hooks may take a while; an error here comes back with the next flush
+	}
+	rest, err := c.editor.End(ctx)
 	if err != nil {
 		return err
 	}
@@ -182,7 +176,14 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 
 var errUpstreamEvent = errors.New("the stream ended in an error event")
 
-const keepAlive = 15 * time.Second
+// keepAlive is for when the upstream has shown that it is alive, but nothing goes
+// to the agent, which would in time give up.
+func (c *call) keepAlive() {
+	const quiet = 15 * time.Second
+	if c.reply.Stream && !c.out.encoder.Array && len(c.out.buf) == 0 && time.Since(c.out.flushed) > quiet {
+		c.out.writeString(c.req.Dialect.Ping())
+	}
+}
 
 func (c *call) send(events []*wire.Event) {
 	for _, ev := range events {

@@ -45,6 +45,8 @@ type route struct {
 	// upstream is the name in the path, or else the endpoint's provider.
 	upstream string
 	named    bool
+	// model, if set, replaces the one in the path.
+	model string
 	// origin is the host that a client of the forward proxy asked for.
 	origin *url.URL
 	// path is what follows the proxy's own prefixes, still escaped.

@@ -20,7 +20,7 @@ func (c *call) serveUnread() {
 	c.session = cmp.Or(c.route.session, p.opts.Session)
 	traffic := dialects.Classify(unescape(c.route.path), c.r)
 	refuse := traffic != dialects.Housekeeping && p.opts.Uninspected == "refuse" ||
-		traffic == dialects.UnreadModelAPI && p.opts.Uninspected == "" && p.hooks.Guards()
+		traffic == dialects.UnreadModelAPI && p.opts.Uninspected == "" && c.chain.Guards()
 	switch {
 	case p.offline(c.session):
 		c.answerOffline(name, traffic)

@@ -20,12 +20,17 @@ type Editor struct {
 	// The hooks, in order: those that edit text as it flows, then the first that
 	// needs the whole reply and all after it. Watchers see what the agent got.
 	flowing, whole, watchers []*hook
-	texts                    map[*wire.Block]*flowingText
+	// checksCalls and checksEnd say that hooks are waiting for those.
+	checksCalls, checksEnd bool
+	guarded                bool
+	events                 []*wire.Event // as they came, if the reply may be edited
+	original               *wire.Reply
+	texts                  map[*wire.Block]*flowingText
 }
 
 // After starts on the reply.
 func (c *Call) After(reply *wire.Reply) *Editor {
-	e := &Editor{call: c, reply: reply}
+	e := &Editor{call: c, reply: reply, guarded: c.Guarded(), checksCalls: c.chain.has(hooks.BeforeTool), checksEnd: c.chain.has(c.stopEvent())}
 	for _, h := range c.chain.hooks {
 		switch {
 		case !c.applies(h, hooks.AfterModel):
@@ -42,8 +47,22 @@ func (c *Call) After(reply *wire.Reply) *Editor {
 
 // Guarded reports whether something must check the reply before the agent gets it.
 func (c *Call) Guarded() bool {
-	return c.policy.restricts() || slices.ContainsFunc(c.chain.hooks, func(h *hook) bool { return !h.Async && c.applies(h, hooks.AfterModel) })
+	return c.policy.restricts() || c.decides(hooks.AfterModel) || c.decides(hooks.BeforeTool) || c.decides(c.stopEvent()) || c.host.Nested
 }
+
+// Original returns the reply as it came, once it has ended.
+func (e *Editor) Original() *wire.Reply {
+	if !e.guarded {
+		return e.reply
+	}
+	if e.original == nil {
+		e.original = wire.Reread(e.call.req, e.reply.Stream, e.events)
+	}
+	return e.original
+}
+
+// Turn returns the history entries of a guarded reply as it came.
+func (e *Editor) Turn() []string { return e.call.req.Dialect.Turn(e.Original(), e.events) }
 
 // Slow reports whether Push may wait on a hook.
 func (e *Editor) Slow() bool {
@@ -52,7 +71,10 @@ func (e *Editor) Slow() bool {
 
 // Push takes the next event and appends to out those that may go to the agent now.
 func (e *Editor) Push(ctx context.Context, out []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
-	if err := e.reply.Scan(ev); err != nil && e.call.Guarded() {
+	if e.guarded && ev.Data != "" {
+		e.events = append(e.events, &wire.Event{Name: ev.Name, Data: ev.Data})
+	}
+	if err := e.reply.Scan(ev); err != nil && e.guarded {
 		return out, Refusal(fmt.Sprintf("the upstream's reply cannot be checked: %v", err))
 	}
 	if ev.Dropped() {
@@ -70,7 +92,7 @@ func (e *Editor) Push(ctx context.Context, out []*wire.Event, ev *wire.Event) ([
 
 func (e *Editor) pass(out, events []*wire.Event) ([]*wire.Event, error) {
 	for _, ev := range events {
-		if e.reply.Stream && len(e.whole) == 0 && !e.reply.Holding() && !slices.ContainsFunc(ev.Pieces, e.mustWait) {
+		if e.reply.Stream && len(e.whole) == 0 && !e.reply.Holding() && !slices.ContainsFunc(ev.Pieces, e.mustWait) && (!e.checksEnd || e.reply.Finish == "") {
 			out = append(out, ev)
 		} else if err := e.reply.Hold(ev); err != nil {
 			return out, err
@@ -80,7 +102,7 @@ func (e *Editor) pass(out, events []*wire.Event) ([]*wire.Event, error) {
 }
 
 func (e *Editor) mustWait(p wire.Piece) bool {
-	return p.Block.Call && (e.call.suspect(p.Block) || slices.ContainsFunc(e.flowing, func(h *hook) bool { return isRedact(h.Handler) }))
+	return p.Block.Call && (e.checksCalls || e.call.suspect(p.Block) || slices.ContainsFunc(e.flowing, func(h *hook) bool { return isRedact(h.Handler) }))
 }
 
 // End returns the rest of the events, once the upstream has sent its last.
@@ -105,13 +127,15 @@ func (e *Editor) End(ctx context.Context) ([]*wire.Event, error) {
 			return nil, err
 		}
 	}
-	return append(out, e.reply.Release()...), nil
+	out = append(out, e.reply.Release()...)
+	e.rememberTurn()
+	return out, nil
 }
 
 func (e *Editor) editChoice(ctx context.Context, choice int) error {
 	calls := e.reply.Select(choice, true)
-	if len(e.flowing)+len(e.whole) > 0 && slices.ContainsFunc(calls, func(b *wire.Block) bool { return b.Opaque }) {
-		return Refusal("AfterModel hooks cannot read tool arguments that are streamed in pieces; turn streamFunctionCallArguments off")
+	if (len(e.flowing)+len(e.whole) > 0 || e.checksCalls) && slices.ContainsFunc(calls, func(b *wire.Block) bool { return b.Opaque }) {
+		return Refusal("hooks cannot read tool arguments that are streamed in pieces; turn streamFunctionCallArguments off")
 	}
 	for _, h := range e.flowing {
 		if r, ok := h.Handler.(hooks.Redact); ok {
@@ -119,31 +143,37 @@ func (e *Editor) editChoice(ctx context.Context, choice int) error {
 		}
 	}
 	for _, h := range e.whole {
+		before := describe(e.reply.View(choice))
 		if r, ok := h.Handler.(hooks.Redact); ok {
+			e.call.noteRun(h)
 			e.reply.RewriteText(choice, rewriter(r), true)
-			continue
-		}
-		out, err := e.call.fire(ctx, h, e.input(h, e.reply.View(choice)))
-		if err != nil {
+		} else if out, err := e.call.fire(ctx, h, e.input(h, e.reply.View(choice))); err != nil {
 			return err
-		}
-		if out.Reply != nil {
+		} else if out.Reply != nil {
 			e.reply.Apply(choice, out.Reply)
 		}
+		e.call.changed(before, describe(e.reply.View(choice)))
 	}
-	if err := e.call.guardCalls(e.reply, choice); err != nil {
+	denied, err := e.judge(ctx, choice)
+	if err != nil {
 		return err
 	}
-	if view := e.reply.View(choice); len(calls) > 0 && len(view.ToolCalls) == 0 && view.Text == "" {
-		e.reply.AddText(choice, "[modelhook: a hook removed the tool calls]") // an empty turn is not valid history
-	}
-	return nil
+	return e.conclude(ctx, choice, denied)
 }
 
-func (e *Editor) input(h *hook, view *llm.Reply) func(*hooks.Input) {
-	return func(in *hooks.Input) {
-		if in.Reply, in.CostUSD = view, e.call.host.ReplyCost(); h.Raw {
-			in.RawReply = json.RawMessage(e.call.masked(e.reply.HeldJSON()))
-		}
+// describe returns a reply as lines of text, for a diff.
+func describe(reply *llm.Reply) string {
+	text := reply.Text
+	for _, call := range reply.ToolCalls {
+		text += "\n" + call.Name + " " + string(call.Args)
 	}
+	return text
+}
+
+func (e *Editor) input(h *hook, view *llm.Reply) hooks.Input {
+	in := e.call.input(hooks.AfterModel)
+	if in.Reply, in.CostUSD = view, e.call.host.ReplyCost(); h.Raw {
+		in.RawReply = json.RawMessage(e.call.masked(e.reply.HeldJSON()))
+	}
+	return in
 }

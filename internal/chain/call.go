@@ -3,14 +3,12 @@ package chain
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/redact"
+	"github.com/modelhook/modelhook/internal/session"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
 )
@@ -21,6 +19,18 @@ type Call struct {
 	req    *wire.Request
 	host   Host
 	policy toolPolicy
+
+	// Runs lists the hooks that have fired. run is the one whose output is being applied.
+	Runs  []*conv.HookRun
+	run   *conv.HookRun
+	edits int // of the request, when a version of it was last noted
+
+	// What History found.
+	resumed, compacting bool
+	prompt, cue         string
+	stops               int // since the last prompt
+	said                map[session.Anchor]int
+	lateContext         map[*wire.Node][]string // for results, from hooks on their calls
 }
 
 // Host is what a call needs of the proxy.
@@ -31,8 +41,17 @@ type Host struct {
 	Mask func(string) string
 	// SessionCost and ReplyCost are asked only when a hook is there to be told.
 	SessionCost, ReplyCost func() string
-	// Passed is told when a hook is done with the request.
-	Passed func(hook string)
+	// Edited is told of each new version of the request, and returns its number.
+	Edited func(hook string) int
+	// Scope names the conversation in the store of edits. Guessed says that it is only a fingerprint.
+	Scope   string
+	Guessed bool
+	// Again asks the model once more, with Hidden's turns added. Nested is set on that call.
+	Again  func(context.Context) (*llm.Reply, error)
+	Hidden *Hidden
+	Nested bool
+	// Ask answers handlers' own questions to a model.
+	Ask conv.Asker
 }
 
 // Begin starts a call.
@@ -62,15 +81,12 @@ func (c *Call) Scrub(text string) string {
 // returns a hook's mock, if there is one.
 func (c *Call) Before(ctx context.Context) (mock *llm.Reply, err error) {
 	for _, event := range []hooks.Event{hooks.BeforeModel, hooks.BeforeToolSelection} {
-		for _, h := range c.chain.hooks {
-			if !c.applies(h, event) {
-				continue
-			}
+		for h := range c.hooksOn(event) {
 			out, err := c.before(ctx, h)
 			if err != nil {
 				return nil, err
 			}
-			c.host.Passed(h.Name)
+			c.passed(h.Name)
 			if event == hooks.BeforeModel && out.Reply != nil {
 				if mock = out.Reply; out.Deny {
 					break
@@ -78,26 +94,22 @@ func (c *Call) Before(ctx context.Context) (mock *llm.Reply, err error) {
 			}
 		}
 	}
-	if len(c.policy.allow) > 0 {
+	if len(c.policy.allow) > 0 || c.policy.force {
+		c.noteRun(&hook{Hook: hooks.Hook{Name: "allowed tools", Event: hooks.BeforeToolSelection}})
 		c.filterTools(c.policy.allows)
-		c.host.Passed("tool allow-list")
+		c.forceTools()
+		c.passed(c.run.Name)
 	}
-	c.forceTools()
 	return mock, nil
-}
-
-func (c *Call) applies(h *hook, event hooks.Event) bool {
-	_, patch := h.Handler.(hooks.Patch)
-	return h.Event == event && (h.Matcher == nil || h.Matcher.MatchString(c.req.Model)) &&
-		(c.host.Input.Call.Kind != string(conv.Side) || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate)
 }
 
 func (c *Call) before(ctx context.Context, h *hook) (*hooks.Output, error) {
 	if r, ok := h.Handler.(hooks.Redact); ok {
+		c.noteRun(h)
 		c.req.RewriteText(rewriter(r))
 		return &hooks.Output{}, nil
 	}
-	out, err := c.fire(ctx, h, nil)
+	out, err := c.fire(ctx, h, c.input(h.Event))
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +127,10 @@ func (c *Call) before(ctx context.Context, h *hook) (*hooks.Output, error) {
 }
 
 func (c *Call) edit(h *hook, out *hooks.Output) error {
-	if edit := out.Request; edit != nil {
-		if err := wire.CheckEdit(edit); err != nil {
-			return err
-		}
+	if err := wire.CheckEdit(cmp.Or(out.Request, &llm.Request{})); err != nil {
+		return err
+	}
+	if edit := c.sticky(h, out); edit != nil {
 		if config := edit.ToolConfig; config != nil && (config.Mode != c.req.Choice.Mode || len(config.Deny) > 0 || !slices.Equal(config.Allow, c.req.Choice.Allow)) {
 			c.policy.add(*config)
 		}
@@ -133,58 +145,6 @@ func (c *Call) edit(h *hook, out *hooks.Output) error {
 	}
 	return nil
 }
-
-// fire runs one hook. The output is nil only with an error, which ends the call.
-func (c *Call) fire(ctx context.Context, h *hook, after func(*hooks.Input)) (*hooks.Output, error) {
-	switch h.Handler.(type) {
-	case hooks.Tools, hooks.Patch: // they read no input, so none is built
-		return h.Handler.Handle(ctx, nil)
-	}
-	in := c.host.Input
-	in.Event, in.Time, in.Request = h.Event, time.Now(), View(c.req)
-	in.SessionCostUSD = c.host.SessionCost()
-	if h.Raw {
-		in.RawRequest = json.RawMessage(c.masked(c.req.Root.Raw()))
-	}
-	if after != nil {
-		after(&in)
-	}
-	if h.Async {
-		c.chain.enqueue(h, &in)
-		return &hooks.Output{}, nil
-	}
-
-	out, err := h.run(ctx, &in)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if err != nil {
-		return &hooks.Output{}, c.failed(h, err)
-	}
-	if out.SystemMessage != "" {
-		c.warnf("hook %q: %s", h.Name, out.SystemMessage)
-	}
-	if out.Stop || out.Deny && (h.Event != hooks.BeforeModel || out.Reply == nil) {
-		return nil, Refusal(fmt.Sprintf("refused by hook %q: %s", h.Name, cmp.Or(out.Reason, "no reason given")))
-	}
-	if out.Reply != nil {
-		if err := wire.CheckReply(out.Reply); err != nil {
-			return nil, Refusal(fmt.Sprintf("hook %q gave a malformed llm_response: %v", h.Name, err))
-		}
-	}
-	return out, nil
-}
-
-// failed reports a hook's failure, and returns a refusal if it fails closed.
-func (c *Call) failed(h *hook, err error) error {
-	if h.FailClosed {
-		return Refusal(fmt.Sprintf("refused because hook %q failed and is failClosed: %v", h.Name, err))
-	}
-	c.warnf("hook %q failed: %v", h.Name, err)
-	return nil
-}
-
-func (c *Call) warnf(format string, args ...any) { c.chain.warn(fmt.Sprintf(format, args...)) }
 
 func replacement(r hooks.Redact) string { return cmp.Or(r.Replacement, "[REDACTED]") }
 

@@ -20,8 +20,9 @@ const maxQueued = 256
 
 // Chain is a set of hooks, shared by all calls.
 type Chain struct {
-	hooks []*hook
-	warn  func(string)
+	hooks  []*hook
+	memory *Memory
+	warn   func(string)
 
 	mu         sync.Mutex // guards closed and sends on the queues
 	closed     bool
@@ -41,8 +42,8 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 // New checks the hooks and starts the async ones. warn receives what a user should hear of.
-func New(list []hooks.Hook, warn func(string)) (*Chain, error) {
-	c := &Chain{warn: warn}
+func New(list []hooks.Hook, memory *Memory, warn func(string)) (*Chain, error) {
+	c := &Chain{memory: memory, warn: warn}
 	for i, h := range list {
 		if redact, ok := h.Handler.(*hooks.Redact); ok && redact != nil {
 			h.Handler = *redact
@@ -55,6 +56,7 @@ func New(list []hooks.Hook, warn func(string)) (*Chain, error) {
 		if err := check(h); err != nil {
 			return nil, fmt.Errorf("hook %q: %w", h.Name, err)
 		}
+		h.Async = h.Async || h.Event == hooks.Notification || h.Event == hooks.PostCompress // nothing waits on them
 		c.hooks = append(c.hooks, &hook{Hook: h})
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -71,12 +73,12 @@ func check(h hooks.Hook) error {
 	switch {
 	case h.Handler == nil:
 		return errors.New("it has no Handler")
-	case !slices.Contains([]hooks.Event{hooks.BeforeModel, hooks.BeforeToolSelection, hooks.AfterModel}, h.Event):
+	case !slices.Contains(allEvents, h.Event):
 		return fmt.Errorf("unknown Event %q", h.Event)
 	case h.Async && (h.FailClosed || isGuard(h.Handler)):
 		return errors.New("an Async hook decides nothing, so it cannot be a guard or FailClosed")
-	case isGuard(h.Handler) && h.Event == hooks.AfterModel && !isRedact(h.Handler):
-		return errors.New("a tool filter belongs on BeforeToolSelection")
+	case isGuard(h.Handler) && (!slices.Contains(modelEvents, h.Event) || h.Event == hooks.AfterModel && !isRedact(h.Handler)):
+		return fmt.Errorf("it has no effect on %s: a tool filter belongs on BeforeToolSelection, and a redaction on BeforeModel or AfterModel", h.Event)
 	}
 	return nil
 }
@@ -91,6 +93,14 @@ func isGuard(h hooks.Handler) bool {
 	return tools || isRedact(h)
 }
 
+// None is the chain of no hooks.
+var None = &Chain{}
+
+// has reports whether there is a hook on any of the events.
+func (c *Chain) has(events ...hooks.Event) bool {
+	return slices.ContainsFunc(c.hooks, func(h *hook) bool { return slices.Contains(events, h.Event) })
+}
+
 // Empty reports whether there are no hooks.
 func (c *Chain) Empty() bool { return len(c.hooks) == 0 }
 
@@ -98,7 +108,7 @@ func (c *Chain) Empty() bool { return len(c.hooks) == 0 }
 func (c *Chain) Guards() bool {
 	return slices.ContainsFunc(c.hooks, func(h *hook) bool {
 		_, filter := h.Handler.(hooks.Tools)
-		return h.FailClosed || filter || h.Event == hooks.BeforeToolSelection && !h.Async
+		return h.FailClosed || filter || (h.Event == hooks.BeforeToolSelection || h.Event == hooks.BeforeTool) && !h.Async
 	})
 }
 
@@ -130,11 +140,16 @@ func (c *Chain) Close(ctx context.Context) error {
 
 func (c *Chain) watch(h *hook) {
 	for in := range h.queue {
-		if out, err := h.run(c.ctx, in); err != nil {
-			c.warn(fmt.Sprintf("hook %q failed: %v", h.Name, err))
-		} else if out.SystemMessage != "" {
-			c.warn(fmt.Sprintf("hook %q: %s", h.Name, out.SystemMessage))
-		}
+		c.tell(c.ctx, h, in)
+	}
+}
+
+// tell runs a hook that decides nothing.
+func (c *Chain) tell(ctx context.Context, h *hook, in *hooks.Input) {
+	if out, err := h.run(ctx, in); err != nil {
+		c.warn(fmt.Sprintf("hook %q failed: %v", h.Name, err))
+	} else if out.SystemMessage != "" {
+		c.warn(fmt.Sprintf("hook %q: %s", h.Name, out.SystemMessage))
 	}
 }
 

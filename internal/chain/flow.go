@@ -62,6 +62,7 @@ func (e *Editor) chunkFilter(h *hook) textFilter {
 		if err != nil || out.Reply == nil {
 			return text, err
 		}
+		e.call.changed(text, out.Reply.Text)
 		return out.Reply.Text, nil
 	}
 }
@@ -119,7 +120,7 @@ func (e *Editor) finishText(ctx context.Context, b *wire.Block, whole *wire.Node
 		extra = append(extra, e.reply.Continue(b, rest))
 	}
 	whole.SetStr(t.out.String())
-	b.Settle(t.out.String())
+	b.Settle(t.out.String(), t.out.String() != t.in.String())
 	return extra, nil
 }
 

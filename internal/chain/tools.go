@@ -164,27 +164,3 @@ func (c *Call) objection(b *wire.Block) string {
 	}
 	return ""
 }
-
-// guardCalls drops the calls of one choice that the policy forbids.
-func (c *Call) guardCalls(reply *wire.Reply, choice int) error {
-	var notices []string
-	for _, b := range reply.Select(choice, true) {
-		why := c.objection(b)
-		if why == "" {
-			continue
-		}
-		if b.Sent() { // its name came in pieces, and the first looked harmless
-			return Refusal("refused a tool call: " + why)
-		}
-		c.warnf("blocked a tool call: %s", why)
-		notices = append(notices, "[modelhook blocked a tool call: "+why+"]")
-		reply.Drop(b)
-	}
-	if len(notices) > 0 && len(reply.Select(choice, true)) == 0 {
-		if reply.View(choice).Text != "" {
-			notices[0] = "\n\n" + notices[0]
-		}
-		reply.AddText(choice, strings.Join(notices, "\n"))
-	}
-	return nil
-}

@@ -4,6 +4,7 @@ package conv
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/modelhook/modelhook/llm"
 )
@@ -64,4 +65,18 @@ type Call struct {
 	Tools, AgentTools []llm.Tool
 	// Schema is the JSON Schema that the reply must fit, if there is one.
 	Schema string
+}
+
+// HookRun is one firing of a hook.
+type HookRun struct {
+	Name, Event string
+	// Decision is "allow", "edit", "mock", "deny", "failed" or "async".
+	Decision, Reason string
+	// Log is what the hook wrote to stderr.
+	Log      string
+	Duration time.Duration
+	// Before and After are the text that it changed, unless that was the request.
+	Before, After string
+	// Version counts the request's edits up to this one, and is 0 if it made none.
+	Version int
 }

@@ -32,9 +32,11 @@ type Call struct {
 	Start              time.Time
 	// Reply is what the agent got, if it got one.
 	Reply *llm.Reply
+	Runs  []*conv.HookRun
 
-	sent body
-	size int
+	// versions holds the request as the agent sent it, and after each hook that changed it.
+	versions []body
+	size     int
 }
 
 // Journal is safe for concurrent use. Its zero value is empty.
@@ -52,7 +54,8 @@ type body []field
 type field struct {
 	key    string
 	list   bool
-	chunks []*chunk
+	texts  []string // in a draft
+	chunks []*chunk // once kept
 }
 
 type chunk struct {
@@ -63,9 +66,28 @@ type chunk struct {
 
 var seed = maphash.MakeSeed()
 
-// Add keeps a call with the request that was sent. mask, if not nil, takes the
+// Draft is one version of a request, yet to be kept. It shares the request's memory.
+type Draft body
+
+// NewDraft notes a request as it stands.
+func NewDraft(root *jsontree.Node) Draft {
+	d := make(Draft, len(root.Children()))
+	for i, n := range root.Children() {
+		if d[i] = (field{key: n.Key(), list: n.IsArray()}); !n.IsArray() {
+			d[i].texts = []string{n.Member()} // a credential is known by its key
+			continue
+		}
+		d[i].texts = make([]string, len(n.Children()))
+		for k, item := range n.Children() {
+			d[i].texts[k] = item.Raw()
+		}
+	}
+	return d
+}
+
+// Add keeps a call with the versions of its request. mask, if not nil, takes the
 // credentials out of a text.
-func (j *Journal) Add(c Call, sent *jsontree.Node, mask func(string) string) {
+func (j *Journal) Add(c Call, drafts []Draft, mask func(string) string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.chunks == nil {
@@ -73,7 +95,18 @@ func (j *Journal) Add(c Call, sent *jsontree.Node, mask func(string) string) {
 	}
 	// These would otherwise keep the whole request that they are part of alive.
 	c.Endpoint.Model, c.Session = strings.Clone(c.Endpoint.Model), strings.Clone(c.Session)
-	c.sent = j.keep(&c, sent, mask)
+	for i := range drafts {
+		c.versions = append(c.versions, j.keep(&c, drafts[:i+1], mask))
+	}
+	runs := make([]*conv.HookRun, len(c.Runs))
+	for i, run := range c.Runs {
+		runs[i] = new(*run)
+		for _, text := range []*string{&runs[i].Reason, &runs[i].Log, &runs[i].Before, &runs[i].After} {
+			*text = own(*text, mask)
+			c.size += len(*text) + 32
+		}
+	}
+	c.Runs = runs
 	if c.Reply != nil {
 		c.Reply = keepReply(&c, *c.Reply, mask)
 	}
@@ -91,30 +124,34 @@ func own(text string, mask func(string) string) string {
 	return strings.Clone(text)
 }
 
-func (j *Journal) keep(c *Call, root *jsontree.Node, mask func(string) string) body {
-	b := make(body, len(root.Children()))
-	for i, n := range root.Children() {
-		items := []*jsontree.Node{n}
-		if n.IsArray() {
-			items = n.Children()
-		}
-		b[i] = field{strings.Clone(n.Key()), n.IsArray(), make([]*chunk, len(items))}
-		c.size += 8*len(items) + 64
-		for k, item := range items {
-			text := item.Raw()
-			if !n.IsArray() {
-				text = item.Member() // a credential is known by its key
+// keep stores the last of the drafts. Those before it are already among c's versions.
+func (j *Journal) keep(c *Call, drafts []Draft, mask func(string) string) body {
+	last := len(drafts) - 1
+	b := make(body, len(drafts[last]))
+	for i, f := range drafts[last] {
+		b[i] = field{key: strings.Clone(f.key), list: f.list, chunks: make([]*chunk, len(f.texts))}
+		c.size += 8*len(f.texts) + 96
+		for k, text := range f.texts {
+			// Most of a version is the very same memory as the one before, which compares at once.
+			if last > 0 && i < len(drafts[last-1]) && k < len(drafts[last-1][i].texts) && drafts[last-1][i].texts[k] == text {
+				b[i].chunks[k] = c.versions[last-1][i].chunks[k]
+			} else {
+				b[i].chunks[k] = j.chunk(text, mask)
 			}
-			hash := maphash.String(seed, text)
-			if j.chunks[hash] == nil {
-				j.chunks[hash] = &chunk{text: own(text, mask), hash: hash}
-				j.size += j.chunks[hash].size()
-			}
-			b[i].chunks[k] = j.chunks[hash]
 			b[i].chunks[k].uses++
 		}
 	}
 	return b
+}
+
+func (j *Journal) chunk(text string, mask func(string) string) *chunk {
+	hash := maphash.String(seed, text)
+	c := j.chunks[hash]
+	if c == nil {
+		c = &chunk{text: own(text, mask), hash: hash}
+		j.chunks[hash], j.size = c, j.size+c.size()
+	}
+	return c
 }
 
 func (c *chunk) size() int { return len(c.text) + 64 }
@@ -131,7 +168,7 @@ func keepReply(c *Call, reply llm.Reply, mask func(string) string) *llm.Reply {
 
 func (j *Journal) release(c *Call) {
 	j.size -= c.size
-	for _, f := range c.sent {
+	for _, f := range slices.Concat(c.versions...) {
 		for _, chunk := range f.chunks {
 			if chunk.uses--; chunk.uses == 0 {
 				delete(j.chunks, chunk.hash)
@@ -164,7 +201,15 @@ func (j *Journal) Forget(session string) {
 }
 
 // Request returns the request as hooks left it, or nil if it could not be read.
-func (c *Call) Request() *wire.Request { return c.sent.request(c.Endpoint) }
+func (c *Call) Request() *wire.Request { return c.Version(len(c.versions) - 1) }
+
+// Version returns the request after that many edits; 0 is the agent's own.
+func (c *Call) Version(n int) *wire.Request {
+	if n < 0 || n >= len(c.versions) {
+		return nil
+	}
+	return c.versions[n].request(c.Endpoint)
+}
 
 func (b body) request(endpoint wire.Endpoint) *wire.Request {
 	if len(b) == 0 {

@@ -8,7 +8,7 @@ import (
 // touch records that n's children changed.
 func (n *Node) touch() {
 	for ; n != nil; n = n.parent {
-		n.stale, n.edited = true, true
+		n.stale, n.edits = true, max(n.edits+1, 1)
 	}
 }
 
@@ -18,7 +18,7 @@ func (n *Node) Set(raw string) {
 		return
 	}
 	v := Must(raw)
-	n.doc, n.at, n.raw, n.kids, n.opened, n.edited = v.doc, 0, v.raw, nil, false, true
+	n.doc, n.at, n.raw, n.kids, n.opened, n.edits = v.doc, 0, v.raw, nil, false, max(n.edits+1, 1)
 	n.parent.touch()
 }
 

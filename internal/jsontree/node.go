@@ -18,10 +18,10 @@ type Node struct {
 	// lead and trail are the bytes between the value and the commas or brackets
 	// around it. In an object, lead includes the key and its colon.
 	lead, trail string
-	at          int32 // index in doc.tokens
-	opened      bool  // kids has been filled
-	stale       bool  // raw predates an edit below
-	edited      bool
+	at          int32  // index in doc.tokens
+	opened      bool   // kids has been filled
+	stale       bool   // raw predates an edit below
+	edits       uint16 // how often it or anything in it has changed; it never wraps to 0
 }
 
 func (n *Node) first() byte {
@@ -183,7 +183,10 @@ func repeatedKey(kids []*Node) string {
 func (n *Node) Repeated() string { return n.doc.repeated }
 
 // Edited reports whether n, or anything in it, has been changed.
-func (n *Node) Edited() bool { return n != nil && n.edited }
+func (n *Node) Edited() bool { return n != nil && n.edits > 0 }
+
+// Edits returns a number that changes with each edit in n.
+func (n *Node) Edits() int { return int(n.edits) }
 
 // Raw returns n as JSON, or "" if it is absent.
 func (n *Node) Raw() string {

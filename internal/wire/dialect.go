@@ -57,6 +57,10 @@ type replyDialect interface {
 	Mend(reply *Reply, held []*Event) []*Event
 	// TextDelta returns an event that continues a text block.
 	TextDelta(reply *Reply, block *Block, text string) *Event
+	// Turn returns the history entries that give a reply back to its provider whole.
+	Turn(reply *Reply, events []*Event) []string
+	// Results returns the history entries that answer a turn's calls.
+	Results(outcomes []Outcome) []string
 	// Ping returns bytes that keep a stream alive and that clients ignore.
 	Ping() string
 	// Error returns the body of an error response.

@@ -194,29 +194,35 @@ func (r *Request) applyTools(tools []llm.Tool) {
 	}
 }
 
-// applySystem keeps the strings that are unchanged where they are, and pairs the
-// rest in order. New ones go before all the others or after them.
 func (r *Request) applySystem(system []string) {
 	old := slices.DeleteFunc(slices.Clone(r.Parts), func(p Part) bool { return p.Kind != conv.System || !p.Value.HasText() })
-	oldTexts := partTexts(old)
-	var before, after []string
+	texts, before, after := alignSystem(partTexts(old), system)
+	for i, p := range old {
+		r.SetText(p, texts[i])
+	}
+	r.addSystemAround(before, after)
+}
+
+// alignSystem returns a new text for each old one, "" where it is gone. Strings that
+// are unchanged stay where they are, and the rest are paired in order. New ones go
+// before all the others or after them.
+func alignSystem(old, system []string) (texts, before, after []string) {
 	for start := true; len(old)+len(system) > 0; start = false {
-		i, j := nextCommon(oldTexts, system)
-		for k, p := range old[:i] {
-			if k < j {
-				r.setText(p, system[k])
-			} else {
-				r.setText(p, "")
-			}
-		}
+		i, j := nextCommon(old, system)
+		paired := make([]string, i)
+		copy(paired, system[:j])
 		if extra := system[min(i, j):j]; start && i == 0 && len(old) > 0 {
 			before = extra
 		} else {
 			after = append(after, extra...)
 		}
-		i, j = min(i+1, len(old)), min(j+1, len(system))
-		old, oldTexts, system = old[i:], oldTexts[i:], system[j:]
+		texts = slices.Concat(texts, paired, old[i:min(i+1, len(old))])
+		old, system = old[min(i+1, len(old)):], system[min(j+1, len(system)):]
 	}
+	return texts, before, after
+}
+
+func (r *Request) addSystemAround(before, after []string) {
 	for _, text := range slices.Backward(before) {
 		r.addSystem(text, true)
 	}
@@ -243,9 +249,9 @@ func (r *Request) addSystem(text string, first bool) {
 	}
 }
 
-// setText changes a text part. Providers refuse empty text, so that removes the
+// SetText changes a text part. Providers refuse empty text, so that removes the
 // part, and the entry too if nothing else is in it.
-func (r *Request) setText(p Part, text string) {
+func (r *Request) SetText(p Part, text string) {
 	if text != "" {
 		p.Value.SetStr(text)
 		return

@@ -32,6 +32,8 @@ type Reply struct {
 	Ended bool
 	// Items counts the indexed content items that have started, of any type.
 	Items int
+	// Signed counts the blocks that come before the last signed reasoning.
+	Signed int
 	// Counter is the key of a number that rises by one with each event, if there is one.
 	Counter string
 
@@ -60,6 +62,8 @@ type Block struct {
 	FreeText        bool
 	// Opaque is set on a call whose arguments come in a form that we do not read.
 	Opaque bool
+	// BuiltIn is set on a call whose result has a form of its own, which we do not write.
+	BuiltIn bool
 	// Added is set on a block that Mend has yet to write.
 	Added bool
 

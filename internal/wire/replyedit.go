@@ -88,8 +88,13 @@ func (r *Reply) Apply(choice int, edit *llm.Reply) {
 	if edit.ToolCalls != nil {
 		r.applyCalls(choice, edit.ToolCalls)
 	}
-	if edit.Finish != "" && edit.Finish != r.Finish {
-		r.Finish, r.newFinish, r.edited = edit.Finish, true, true
+	r.SetFinish(edit.Finish)
+}
+
+// SetFinish changes why a reply whose end is held ends, unless finish is empty.
+func (r *Reply) SetFinish(finish llm.Finish) {
+	if finish != "" && finish != r.Finish {
+		r.Finish, r.newFinish, r.edited = finish, true, true
 	}
 }
 
@@ -183,7 +188,10 @@ func ClearEcho(n *Node) {
 }
 
 // Settle records the text of a block whose events were rewritten as they passed.
-func (b *Block) Settle(text string) { b.setContent(text) }
+func (b *Block) Settle(text string, changed bool) {
+	b.setContent(text)
+	b.changed = b.changed || changed
+}
 
 func (b *Block) has(kind PieceKind) bool { return b.Added || len(b.nodes(kind)) > 0 }
 
@@ -251,7 +259,7 @@ func (r *Reply) Added() []*Block {
 // Unwritten returns the edited blocks that came with no piece to hold their content.
 func (r *Reply) Unwritten() []*Block {
 	return slices.DeleteFunc(slices.Clone(r.Blocks), func(b *Block) bool {
-		return !b.changed || b.dropped || b.has(Delta) || b.has(Whole)
+		return !b.changed || b.dropped || b.sent || b.has(Delta) || b.has(Whole)
 	})
 }
 

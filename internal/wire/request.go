@@ -39,6 +39,8 @@ type Layout struct {
 	Schema   *Node
 	// Detached is set when the reply is fetched by a later request.
 	Detached bool
+	// Compacts is set when the request asks for its history to be summarised.
+	Compacts bool
 	// Conflict is a field that is given under two spellings.
 	Conflict string
 }
@@ -56,6 +58,8 @@ type Part struct {
 	ID, Name string
 	// FreeText is set on a call whose arguments are not JSON.
 	FreeText bool
+	// Failed is set on a result that the agent marks as an error.
+	Failed bool
 }
 
 // Tool is one declaration of a tool.

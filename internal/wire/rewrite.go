@@ -31,7 +31,7 @@ func (r *Request) RewriteText(rewrite Rewriter) {
 			for i, text := range rewrite(old) {
 				done[m.parts[i].Value] = true
 				if text != old[i] {
-					r.setText(m.parts[i], text)
+					r.SetText(m.parts[i], text)
 				}
 			}
 		}

@@ -72,6 +72,8 @@ func scanMessage(r *wire.Reply, ev *wire.Event, message *wire.Node) {
 // scanBlock reads a content block. owner is what must go to remove it from ev.
 func scanBlock(r *wire.Reply, ev *wire.Event, block, owner *wire.Node, index int) {
 	switch block.Get("type").Str() {
+	case "thinking", "redacted_thinking":
+		r.Signed = len(r.Blocks)
 	case "text":
 		b := r.Start(wire.Key{Index: index})
 		if text := block.Get("text"); text.HasText() || !r.Stream {

@@ -84,7 +84,7 @@ func readBlock(req *wire.Request, kind conv.Kind, entry, block *wire.Node) {
 			ID: block.Get("id").Str(), Name: block.Get("name").Str()})
 	case "tool_result":
 		req.Parts = append(req.Parts, wire.Part{Kind: conv.Result, Entry: entry, Block: block, Value: block.Get("content"),
-			ID: block.Get("tool_use_id").Str()})
+			ID: block.Get("tool_use_id").Str(), Failed: block.Get("is_error").Bool()})
 	default:
 		if definition := block.Get("tool", "definition"); definition.IsObject() {
 			readTool(req, block, definition)

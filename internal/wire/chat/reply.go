@@ -82,6 +82,7 @@ func scanCall(r *wire.Reply, ev *wire.Event, key wire.Key, call, fields *wire.No
 	if id != "" && b.ID != "" && id != b.ID && name.HasText() { // some compatibles give every call index 0
 		b = r.Start(key)
 	}
+	b.BuiltIn = call == fields // the legacy function_call
 	b.ID, b.FreeText = cmp.Or(b.ID, id), b.FreeText || call.Get("custom").Present()
 	if before := b.Name; name.HasText() {
 		if b.Note(ev, wire.Name, name); before != b.Name { // SDKs join the pieces of a name

@@ -105,7 +105,7 @@ func readPart(req *wire.Request, entry, part *wire.Node) {
 			ID: call.Get("id").Str(), Name: call.Get("name").Str()})
 	} else if result := get(req, part, "functionResponse"); result.Present() {
 		req.Parts = append(req.Parts, wire.Part{Kind: conv.Result, Entry: entry, Block: part, Value: result.Get("response"),
-			ID: result.Get("id").Str(), Name: result.Get("name").Str()})
+			ID: result.Get("id").Str(), Name: result.Get("name").Str(), Failed: result.Get("response", "error").Present()})
 	} else if !part.Get("thought").Bool() {
 		req.AddBlock(wire.RoleKind(entry.Get("role").Str()), entry, part)
 	}

@@ -100,6 +100,7 @@ func scanItem(r *wire.Reply, ev *wire.Event, item, owner *wire.Node, index int, 
 	}
 	b := find(r, wire.Key{Index: index, Call: true}, id, callID)
 	b.Name, b.Namespace, b.FreeText = callName(item), item.Get("namespace").Str(), item.Get("type").Str() == "custom_tool_call"
+	b.BuiltIn = item.Get("name") == nil
 	b.Note(ev, wire.Name, item.Get("name"))
 	b.Note(ev, wire.Owner, owner)
 	if args := arguments(item); done || args.IsObject() {

@@ -54,6 +54,9 @@ func readItem(req *wire.Request, item *wire.Node) {
 	switch kind := item.Get("type").Str(); {
 	case kind == "reasoning", kind == "additional_tools":
 		return
+	case kind == "compaction_trigger":
+		req.Compacts = true
+		return
 	case kind == "", kind == "message", kind == "agent_message":
 		req.AddContent(wire.RoleKind(item.Get("role").Str()), item, item.Get("content"))
 		return

@@ -1,0 +1,61 @@
+package anthropic
+
+import (
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/internal/wire"
+)
+
+func (Dialect) Turn(r *wire.Reply, events []*wire.Event) []string {
+	content := jsontree.Must("[]")
+	if !r.Stream {
+		content.Set(events[0].JSON().Ensure("content", "[]").Raw())
+	}
+	type field struct {
+		block *wire.Node
+		key   string
+	}
+	blocks, pieces := map[int64]*wire.Node{}, map[field][]string{}
+	var order []field
+	for _, ev := range events {
+		index := ev.JSON().Get("index").Int()
+		if block := ev.JSON().Get("content_block"); block.IsObject() {
+			content.Append(block.Raw())
+			blocks[index] = content.Children()[len(content.Children())-1]
+		}
+		if ev.Type() != "content_block_delta" {
+			continue
+		}
+		for _, n := range ev.JSON().Get("delta").Children() {
+			if f := (field{blocks[index], n.Key()}); f.key == "citation" {
+				f.block.Ensure("citations", "[]").Append(n.Raw())
+			} else if f.key != "type" && n.HasText() {
+				if pieces[f] == nil {
+					order = append(order, f)
+				}
+				pieces[f] = append(pieces[f], n.Str())
+			}
+		}
+	}
+	for _, f := range order {
+		if text := strings.Join(pieces[f], ""); f.key == "partial_json" {
+			f.block.Put("input", wire.ArgsObject(text))
+		} else {
+			f.block.Put(f.key, jsontree.Quote(f.block.Get(f.key).Str()+text))
+		}
+	}
+	content.RemoveFunc(func(block *wire.Node) bool { return block.Get("type").Str() == "text" && !block.Get("text").HasText() })
+	if len(content.Children()) == 0 {
+		return nil
+	}
+	return []string{`{"role":"assistant","content":` + content.Raw() + `}`}
+}
+
+func (Dialect) Results(outcomes []wire.Outcome) []string {
+	blocks := make([]string, len(outcomes))
+	for i, o := range outcomes {
+		blocks[i] = jsontree.Format(`{"type":"tool_result","tool_use_id":?,"content":?,"is_error":?}`, o.ID, o.Text, o.Failed)
+	}
+	return []string{`{"role":"user","content":[` + strings.Join(blocks, ",") + `]}`}
+}
