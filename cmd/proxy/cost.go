@@ -61,7 +61,8 @@ func (f *costFlags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b, err := openBooks(cfg)
+	tell(os.Stderr, cfg.Untrusted()...)
+	b, err := openBooks(cfg.Config)
 	if err != nil {
 		return err
 	}

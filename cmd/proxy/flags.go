@@ -51,6 +51,7 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringVar(&f.token, "token", "", "serve only clients that give `TOKEN` (default: $"+tokenVariable+")")
 	set.StringVar(&f.uninspected, "uninspected", "", "`pass|refuse` a call that the proxy cannot read (default: pass, unless a guard would miss it)")
 	f.ledgerFlags.addTo(cmd)
+	f.addSwitchesTo(cmd)
 	set.Func("budget", "refuse calls once a session has cost `USD`", func(usd string) error {
 		f.budget = usd
 		_, err := cost.ParseUSD(usd)
@@ -71,9 +72,9 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 }
 
 // load reads the config files and lays the flags over them.
-func (f *flags) load() (config.Config, error) {
+func (f *flags) load() (config.Layers, error) {
 	if err := f.check(); err != nil {
-		return config.Config{}, err
+		return config.Layers{}, err
 	}
 	cfg, err := f.ledgerFlags.load()
 	if err != nil {
@@ -145,22 +146,27 @@ func splitPatterns(values []string) []string {
 
 // proxyOptions turns a configuration into the proxy's options, all but the log.
 func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
-	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: cfg.Hooks, IdleTimeout: cfg.IdleTimeout,
+	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: allHooks(cfg), Edits: "default", IdleTimeout: cfg.IdleTimeout,
 		Ledger: cfg.Ledger, Prices: cfg.Prices, KeepStreamOptions: cfg.NoIncludeUsage,
 		Budget:    intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt},
 		Intercept: cfg.Intercept, UpstreamCA: cfg.UpstreamCA, Token: cfg.Token, Uninspected: cfg.Uninspected,
 		CA:            sync.OnceValues(func() (*certs.Authority, error) { return withCA(certs.Open) }),
 		ForwardMisses: cfg.OnMiss == "forward",
 		Cassette:      intercept.Cassette{Record: cfg.Record, Replay: cfg.Replay, Masks: cfg.Masks, Ignore: cfg.ReplayIgnore, Pace: cfg.ReplayPace}}
-	if len(cfg.DenyTools)+len(cfg.AllowTools) > 0 {
-		opts.Hooks = append(opts.Hooks, hooks.Hook{
-			Event:   hooks.BeforeToolSelection,
-			Name:    "tool filter",
-			Handler: hooks.Tools{Allow: cfg.AllowTools, Deny: cfg.DenyTools},
-		})
-	}
 	if cfg.Mock != "" {
 		opts.Mock, err = mocks.Load(cfg.Mock)
 	}
 	return opts, err
+}
+
+// allHooks returns the files' hooks, and then the one that denyTool and allowTool stand for.
+func allHooks(cfg config.Config) []hooks.Hook {
+	if len(cfg.DenyTools)+len(cfg.AllowTools) == 0 {
+		return cfg.Hooks
+	}
+	return append(slices.Clip(cfg.Hooks), hooks.Hook{
+		Event:   hooks.BeforeToolSelection,
+		Name:    "tool filter",
+		Handler: hooks.Tools{Allow: cfg.AllowTools, Deny: cfg.DenyTools},
+	})
 }

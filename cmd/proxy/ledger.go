@@ -29,20 +29,21 @@ const (
 
 // ledgerFlags say where calls are kept and how they are priced.
 type ledgerFlags struct {
-	ledger          string
-	configs, prices []string
+	layerFlags
+	ledger string
+	prices []string
 }
 
 func (f *ledgerFlags) addTo(cmd *cobra.Command) {
 	set := cmd.Flags()
-	set.StringArrayVar(&f.configs, "config", nil, "read hooks and settings from `FILE`, JSON or TOML (repeatable)")
+	f.layerFlags.addTo(cmd)
 	set.StringArrayVar(&f.prices, "prices", nil, "read more prices from `FILE` (repeatable)")
 	set.StringVar(&f.ledger, "ledger", "", "the ledger's `URL` or path, such as postgres://HOST/DB (default: $"+ledgerVariable+", or a local file)")
 }
 
 // load reads the config files and lays these flags over them.
-func (f *ledgerFlags) load() (config.Config, error) {
-	cfg, err := config.Load(f.configs...)
+func (f *ledgerFlags) load() (config.Layers, error) {
+	cfg, err := f.layerFlags.load()
 	cfg.Ledger = cmp.Or(f.ledger, os.Getenv(ledgerVariable), cfg.Ledger, localLedger)
 	cfg.Prices = append(cfg.Prices, f.prices...)
 	return cfg, err

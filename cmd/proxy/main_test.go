@@ -62,6 +62,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Condition: condition, Setup: func(env *testscript.Env) error {
 		env.Setenv("UPSTREAM", upstream.URL)
 		env.Setenv("MODELHOOK_HOME", env.WorkDir+"/state")
+		env.Setenv("MODELHOOK_SYSTEM_DIR", env.WorkDir+"/system")
 		return nil
 	}})
 }

@@ -14,6 +14,7 @@ import (
 )
 
 func pricesCommand() *cobra.Command {
+	var layers layerFlags
 	var files []string
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -21,7 +22,12 @@ func pricesCommand() *cobra.Command {
 		Short: "Show, set and update the prices of models, in USD per million tokens",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			table, err := cost.Load(files...)
+			cfg, err := layers.load()
+			if err != nil {
+				return err
+			}
+			tell(cmd.ErrOrStderr(), cfg.Untrusted()...)
+			table, err := cost.Load(append(cfg.Prices, files...)...)
 			if err != nil {
 				return err
 			}
@@ -39,6 +45,7 @@ func pricesCommand() *cobra.Command {
 			return printPrices(cmd.OutOrStdout(), list)
 		},
 	}
+	layers.addTo(cmd)
 	cmd.Flags().StringArrayVar(&files, "prices", nil, "lay the prices in `FILE` over the others")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print every rate, as JSON")
 	cmd.AddCommand(pricesSetCommand(), pricesUpdateCommand())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -50,7 +51,7 @@ func run(f *flags, session string, command []string) error {
 	if err != nil {
 		return err
 	}
-	opts, err := proxyOptions(cfg)
+	opts, err := proxyOptions(cfg.Config)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func run(f *flags, session string, command []string) error {
 	if err != nil {
 		return err
 	}
-	tell(os.Stderr, append(cfg.Notes, launch.Notes...)...)
+	tell(os.Stderr, slices.Concat(cfg.Untrusted(), cfg.Notes, launch.Notes)...)
 
 	// Nothing is printed while the child has the terminal.
 	began, served := time.Now(), start(proxy, listener)
@@ -94,7 +95,7 @@ func run(f *flags, session string, command []string) error {
 	err = errors.Join(err, shutdown(proxy), <-served)
 	report := proxy.Report()
 	if report.Calls > 0 {
-		if err := printRunCost(cfg, proxy, opts.Session, began); err != nil {
+		if err := printRunCost(cfg.Config, proxy, opts.Session, began); err != nil {
 			tell(os.Stderr, "cannot show the cost: "+err.Error())
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -37,7 +38,7 @@ func serve(f *flags) error {
 	if err != nil {
 		return err
 	}
-	opts, err := proxyOptions(cfg)
+	opts, err := proxyOptions(cfg.Config)
 	if err != nil {
 		return err
 	}
@@ -66,18 +67,20 @@ func serve(f *flags) error {
 
 	interrupted, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
-	tell(os.Stderr, append(cfg.Notes, "listening on "+url)...)
+	tell(os.Stderr, slices.Concat(cfg.Untrusted(), cfg.Notes, []string{"listening on " + url})...)
 	target := agents.Target{URL: url}
 	if opts.Token != "" {
 		target.Token = "$" + tokenVariable // what a server prints is often kept
 		fmt.Printf("# First set %s to the token.\n", tokenVariable)
 	}
 	fmt.Print(agents.Exports(target.BaseURL()), agents.ForwardExports(target))
+	stopReloading := keepReloading(f, cfg, proxy)
 	select {
 	case err = <-start(proxy, listener):
 	case <-interrupted.Done():
 	}
 	restoreSignals() // a second signal ends the process at once
+	stopReloading()
 	if err = cmp.Or(err, shutdown(proxy)); err != nil {
 		return exitError{exitFailure, err}
 	}

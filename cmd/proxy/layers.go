@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/modelhook/modelhook/intercept"
+	"github.com/modelhook/modelhook/internal/config"
+	"github.com/modelhook/modelhook/internal/statedir"
+	"github.com/modelhook/modelhook/internal/trust"
+)
+
+// layerFlags say which config files are read, beside those that are found.
+type layerFlags struct{ named config.Sources }
+
+func (f *layerFlags) addTo(cmd *cobra.Command) {
+	set := cmd.Flags()
+	set.StringArrayVar(&f.named.Files, "config", nil, "read hooks and settings from `FILE`, ours or another agent's (repeatable)")
+	set.StringArrayVar(&f.named.Bundles, "bundle", nil, "read the bundle, extension or plugin in `DIR` (repeatable)")
+	set.BoolVar(&f.named.BypassTrust, "dangerously-bypass-hook-trust", false, "apply the project's files without a review")
+}
+
+// addSwitchesTo adds the flags that matter only where hooks run.
+func (f *layerFlags) addSwitchesTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.named.Disabled, "disable-hook", nil, "switch off the hook with this `NAME` (repeatable)")
+	cmd.Flags().BoolVar(&f.named.DisableAll, "no-hooks", false, "switch off all hooks but the system's")
+}
+
+func (f *layerFlags) sources() config.Sources {
+	src := f.named
+	src.SystemDir, src.UserDir, src.WorkDir = statedir.SystemConfig(), statedir.UserConfig(), "."
+	if state, err := statedir.Folder(); err == nil { // without one, nothing is trusted
+		src.Trust = trust.Store(filepath.Join(state, "trust"))
+	}
+	return src
+}
+
+func (f *layerFlags) load() (config.Layers, error) { return config.LoadLayers(f.sources()) }
+
+const reloadInterval = 250 * time.Millisecond
+
+// keepReloading gives the proxy new hooks whenever a config file changes, until stop is called.
+func keepReloading(f *flags, started config.Layers, proxy *intercept.Proxy) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var polling sync.WaitGroup
+	polling.Go(func() {
+		for loaded, last := started.Watch, started.Watch; ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(reloadInterval):
+			}
+			// Two looks must agree, or a file that is half saved would drop its guards.
+			now := loaded.Again()
+			if !maps.Equal(now, loaded) && maps.Equal(now, last) {
+				loaded = reload(f, started.Config, proxy)
+			}
+			last = now
+		}
+	})
+	return func() { cancel(); polling.Wait() }
+}
+
+func reload(f *flags, started config.Config, proxy *intercept.Proxy) config.Watch {
+	cfg, err := f.load()
+	list := allHooks(cfg.Config)
+	if err == nil {
+		err = proxy.SetHooks(list)
+	}
+	if err != nil {
+		tell(os.Stderr, "keeping the old hooks: "+err.Error())
+		return cfg.Watch
+	}
+	notes := slices.Concat(cfg.Untrusted(), cfg.Notes)
+	if keys := started.Changed(cfg.Config); len(keys) > 0 {
+		notes = append(notes, "restart to apply: "+strings.Join(keys, ", "))
+	}
+	tell(os.Stderr, append(notes, "reloaded; hooks: "+strconv.Itoa(len(list)))...)
+	return cfg.Watch
+}
