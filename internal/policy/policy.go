@@ -41,14 +41,12 @@ func (*rules) Wants(in *hooks.Input) bool {
 
 // Handle denies a shell call unless every command in it is allowed.
 func (r *rules) Handle(_ context.Context, in *hooks.Input) (*hooks.Output, error) {
-	if !r.Wants(in) {
+	if in.Event != hooks.BeforeTool || in.Tool == nil {
 		return nil, nil
 	}
 	c := checker{rules: r}
 	if script, ok := agents.ShellCommand(*in.Tool); ok {
 		c.script(word{text: script})
-	} else {
-		c.hidden("the call holds no command as plain text")
 	}
 	if c.decision == allow {
 		return nil, nil

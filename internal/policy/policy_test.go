@@ -78,6 +78,17 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+func TestPollingATerminalPasses(t *testing.T) {
+	h, err := load(t, sample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	call := &llm.ToolCall{Name: "write_stdin", Args: json.RawMessage(`{"session_id":1}`)}
+	if out, err := h.Handle(t.Context(), &hooks.Input{Event: hooks.BeforeTool, Tool: call}); out != nil || err != nil {
+		t.Errorf("got %+v, %v", out, err)
+	}
+}
+
 func TestFileAsSavedOnWindows(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	for _, source := range []string{utf16, "\uFEFF" + strings.ReplaceAll(sample, "\n", "\r\n")} {

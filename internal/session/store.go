@@ -55,7 +55,7 @@ type storeScope struct {
 func OpenStore(path string, warn func(string)) *Store {
 	s := &Store{
 		warn: warn, limit: maxStoreBytes,
-		clock:  func() time.Duration { return time.Duration(time.Now().UnixNano()) },
+		clock:  newClock(),
 		scopes: map[string]*storeScope{}, holders: map[Anchor][]*storeScope{}, absent: map[Anchor]struct{}{},
 	}
 	if warn == nil {
@@ -65,6 +65,18 @@ func OpenStore(path string, warn func(string)) *Store {
 		s.file = &storeFile{path: path}
 	}
 	return s
+}
+
+// newClock tells the time at half the cost of time.Now, which reads two clocks.
+func newClock() func() time.Duration {
+	base := time.Now()
+	return func() time.Duration {
+		elapsed := time.Since(base)
+		if elapsed > time.Second { // the monotonic clock stops while the machine sleeps
+			base, elapsed = time.Now(), 0
+		}
+		return time.Duration(base.UnixNano()) + elapsed
+	}
 }
 
 // Get returns the scope's own value. Failing that, if inherit is set, it returns the
