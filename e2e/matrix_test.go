@@ -86,13 +86,15 @@ func TestMatrix(t *testing.T) {
 func denyShell(u *user) {
 	t, s := u.t, newStub(u.t)
 	u.useGateway(s.url)
-	r := u.run("--deny-tool", "shell")
-	if len(s.received()) == 0 || u.read("out.txt") != "" || r.proxy == "" {
-		t.Fatalf("got %d turns, out.txt %q and report %q; want a turn, no file and a report", len(s.received()), u.read("out.txt"), r.proxy)
+	expectFinished(t, u.run("--deny-tool", "shell"))
+	turns := s.received()
+	if len(turns) < 2 || u.read("out.txt") != "" {
+		t.Fatalf("got %d turns and out.txt %q; want the model asked again, and no file", len(turns), u.read("out.txt"))
 	}
-	if offered := shellOffered.FindString(s.received()[0].body); offered != "" {
+	if offered := shellOffered.FindString(turns[0].body); offered != "" {
 		t.Errorf("the request still has %s", offered)
 	}
+	expectFrom(t, turns, 1, "echo hi") // the model is shown its own call, with the refusal
 }
 
 // recordThenReplay replays for another user, with other folders and another date.

@@ -110,6 +110,9 @@ const routerReply = `{"candidates":[{"content":{"role":"model","parts":[` +
 // stubCommand is the command in stubStreams, and the only one of a stub that is given none.
 const stubCommand = "echo hi > out.txt"
 
+// stubText, in place of a command, makes that turn text.
+const stubText = ""
+
 func newStub(t *testing.T, commands ...string) *stub {
 	if len(commands) == 0 {
 		commands = []string{stubCommand}
@@ -138,7 +141,7 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		events := streams.text
 		if suffix == chatPath && !gjson.GetBytes(body, "tools.0").Exists() {
 			events = chatEvents(`"content":"A title"`, "stop") // it races the first turn, and is not one
-		} else if n := s.record(turn{r.URL.Path, string(body), r.Header}); n <= len(s.commands) {
+		} else if n := s.record(turn{r.URL.Path, string(body), r.Header}); n <= len(s.commands) && s.commands[n-1] != stubText {
 			fill := strings.NewReplacer(stubCommand, s.commands[n-1], `_1"`, fmt.Sprintf(`_%d"`, n))
 			events = strings.Split(fill.Replace(strings.Join(streams.shell, "\n")), "\n")
 		}
