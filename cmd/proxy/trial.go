@@ -70,7 +70,8 @@ func (f *trialFlags) run() error {
 		return err
 	}
 	// Hooks may send the model back, and it then has only its last words to give.
-	rules := []object{{"text": f.reply}}
+	// A hook that asks a model is told that all is well.
+	rules := []object{{"text": f.reply}, {"when": object{"kind": "side"}, "text": `{"ok": true}`}}
 	if s.answer != nil {
 		s.answer["times"] = 1
 		rules = slices.Insert(rules, 0, s.answer)
@@ -79,7 +80,7 @@ func (f *trialFlags) run() error {
 	if err != nil {
 		return err
 	}
-	proxy, err := intercept.New(intercept.Options{Hooks: allHooks(cfg.Config), Mock: mock, Uninspected: "refuse", Session: "hooks-test"})
+	proxy, err := intercept.New(intercept.Options{Hooks: allHooks(cfg.Config), Upstreams: cfg.Upstreams, Mock: mock, Uninspected: "refuse", Session: "hooks-test"})
 	if err != nil {
 		return err
 	}
@@ -108,8 +109,11 @@ func (f *trialFlags) play(proxy *intercept.Proxy, s sample) error {
 	case len(calls) == 0:
 		return fmt.Errorf("the proxy saw no model call; check the request and --path; it answered: %.300s", answer)
 	}
-	if reply := calls[len(calls)-1].Reply; s.next != nil && reply != nil && len(reply.ToolCalls) > 0 {
-		_, err = send(url+f.path, s.next(reply))
+	for _, call := range calls { // hooks may have made calls of their own
+		if s.next != nil && call.Kind == "main" && call.Reply != nil && len(call.Reply.ToolCalls) > 0 {
+			_, err = send(url+f.path, s.next(call.Reply))
+			break
+		}
 	}
 	return err
 }
@@ -126,7 +130,11 @@ func send(url string, body []byte) ([]byte, error) {
 
 func printTrial(calls []intercept.Call) {
 	for i, call := range calls {
-		fmt.Printf("call %d\n", i+1)
+		fmt.Printf("call %d (%s)\n", i+1, call.Kind)
+		if call.Kind == "side" && len(call.Hooks) == 0 {
+			fmt.Println("  a hook's own call to a model, or an agent's housekeeping: answered by the mock")
+			continue
+		}
 		if len(call.Hooks) == 0 {
 			fmt.Println("  no hook fired")
 		}

@@ -179,7 +179,7 @@ func (l *loader) loadFile(name string, in layer) error {
 	}
 	l.add(f)
 	l.Notes = append(l.Notes, notes...)
-	for _, rules := range rulesIn(root) {
+	for _, rules := range l.Watch.rulesIn(root) {
 		l.Watch.add(string(rules))
 	}
 	l.addHooks(list, f, name, in)

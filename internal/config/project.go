@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -158,7 +157,7 @@ func (g gatherer) file(name string, in layer) error {
 		each(pathsAt(root, "include", "includes"), in, g.file),
 		each(pathsAt(root, "bundles", "bundle"), in, g.bundle),
 		each(pathsAt(root, "mock", "prices", "upstreamCA", "upstreamCAs"), in, g.data),
-		each(rulesIn(root), in, g.data))
+		each(g.watch.rulesIn(root), in, g.data))
 }
 
 func (g gatherer) bundle(dir string, in layer) error {
@@ -170,7 +169,7 @@ func (g gatherer) bundle(dir string, in layer) error {
 
 // data takes in a file that is no config file. If it is missing, its reader will say so.
 func (g gatherer) data(name string, _ layer) error {
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(name); err != nil {
 		g.watch.add(name)
 		return nil
 	}
@@ -188,17 +187,25 @@ func pathsAt(root *userfile.Node, keys ...string) (paths []path) {
 	return paths
 }
 
-// rulesIn returns the rules files that are named anywhere within n.
-func rulesIn(n *userfile.Node) (paths []path) {
-	var p path
-	if strings.HasSuffix(n.Text, ".rules") && n.Decode(&p) == nil {
-		return []path{p}
+// rulesIn returns the files of the rules hooks within n.
+func (w Watch) rulesIn(n *userfile.Node) (paths []path) {
+	if kind := n.Get("type"); kind != nil && userfile.SameKey(kind.Text, "rules") {
+		for _, pattern := range pathsAt(n, "files", "file") {
+			paths = append(paths, pattern) // a name may look like a pattern, or have no file yet
+			matches, _ := filepath.Glob(string(pattern))
+			for _, match := range matches {
+				paths = append(paths, path(match))
+			}
+			if strings.ContainsAny(filepath.Base(string(pattern)), "*?[") {
+				w.add(filepath.Dir(string(pattern))) // to see a new match
+			}
+		}
 	}
 	for _, item := range n.Items {
-		paths = append(paths, rulesIn(item)...)
+		paths = append(paths, w.rulesIn(item)...)
 	}
 	for _, f := range n.Fields {
-		paths = append(paths, rulesIn(f.Value)...)
+		paths = append(paths, w.rulesIn(f.Value)...)
 	}
 	return paths
 }
