@@ -53,8 +53,9 @@ func TestSDKsReadEditedReplies(t *testing.T) {
 		"drop all calls":   {[]hooks.Hook{editReply(func(r *llm.Reply) { r.ToolCalls = r.ToolCalls[:0] })}, sampleText, nil},
 		"deny first call":  {[]hooks.Hook{filter(hooks.Tools{Deny: []string{"shell"}})}, sampleText, []string{sampleRead}},
 		"deny second call": {[]hooks.Hook{filter(hooks.Tools{Allow: []string{"bash"}})}, sampleText, []string{sampleShell}},
+		// The model is asked again five times, and makes the same calls each time.
 		"deny all calls": {[]hooks.Hook{filter(hooks.Tools{Mode: llm.ModeNone})},
-			sampleText + "\n\n" + blocked + `"bash" is not allowed]` + "\n" + blocked + `"read_file" is not allowed]`, nil},
+			strings.Repeat(sampleText+"\n\n", 6) + blocked + `"bash" is not allowed]` + "\n" + blocked + `"read_file" is not allowed]`, nil},
 		"a hook cannot add a denied call": {[]hooks.Hook{filter(hooks.Tools{Deny: []string{"rm"}}),
 			editReply(func(r *llm.Reply) { r.ToolCalls[0].Name = "rm" })}, sampleText, []string{sampleRead}},
 		"redact": {[]hooks.Hook{{Event: hooks.AfterModel, Handler: emails}}, "Mail [REDACTED] now.", []string{sampleShell, `read_file{"path":"[REDACTED]"}`}},

@@ -159,7 +159,27 @@ func (c *Call) beforeTool(ctx context.Context, reply *wire.Reply, b *wire.Block)
 	return "", nil
 }
 
-func (c *Call) judgeCall(ctx context.Context, h *hook, call llm.ToolCall) (denial string, args json.RawMessage, _ error) {
+// judgeCall shows a hook each piece of a call, such as each file of a patch.
+func (c *Call) judgeCall(ctx context.Context, h *hook, call llm.ToolCall) (denial string, args json.RawMessage, err error) {
+	pieces, edited := agents.Split(call), false
+	for i, piece := range pieces {
+		if denial, args, err = c.judgePiece(ctx, h, piece); denial != "" || err != nil {
+			return denial, nil, err
+		}
+		if args != nil {
+			pieces[i].Args, edited = args, true
+		}
+	}
+	if !edited {
+		return "", nil, nil
+	}
+	if args, err = agents.Join(call, pieces); err != nil {
+		return fmt.Sprintf("hook %q gave it arguments that do not fit: %v", h.Name, err), nil, nil
+	}
+	return "", args, nil
+}
+
+func (c *Call) judgePiece(ctx context.Context, h *hook, call llm.ToolCall) (denial string, args json.RawMessage, _ error) {
 	in := c.input(hooks.BeforeTool)
 	if in.Tool = new(call); call.Args == nil && !h.Async && h.wants(&in) {
 		return fmt.Sprintf("hooks must see the arguments of tools.%s before it runs: write them as literals", call.Name), nil, nil
