@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/modelhook/modelhook/internal/hookio"
 	"github.com/modelhook/modelhook/llm"
 )
 
@@ -80,7 +81,7 @@ func decodeMock(data []byte) (*llm.Reply, error) {
 
 func decodeReply(data []byte) (got replyJSON, err error) {
 	err = json.Unmarshal(data, &got)
-	return got, explain(err)
+	return got, hookio.Explain(err)
 }
 
 // checkCalls gives a call without arguments an empty object.

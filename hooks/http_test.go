@@ -17,7 +17,7 @@ func TestHTTP(t *testing.T) {
 		case r.URL.Path == "/drop":
 			panic(http.ErrAbortHandler)
 		case r.URL.Path == "/flood":
-			_, _ = w.Write(make([]byte, maxOutput+1))
+			_, _ = w.Write(make([]byte, (64<<20)+1))
 		case r.Header.Get("X-Token") == "t" && strings.Contains(string(body), `"session_id":"s1"`):
 			_, _ = io.WriteString(w, `{"decision":"deny"}`)
 		}

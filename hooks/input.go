@@ -3,8 +3,8 @@ package hooks
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 
+	"github.com/modelhook/modelhook/internal/hookio"
 	"github.com/modelhook/modelhook/llm"
 )
 
@@ -22,6 +22,7 @@ type inputJSON struct {
 	Reply          *replyJSON      `json:"llm_response,omitzero"`
 	RawRequest     json.RawMessage `json:"raw_request,omitempty"`
 	RawReply       json.RawMessage `json:"raw_response,omitempty"`
+	lifecycleJSON
 }
 
 // requestJSON is an llm.Request that always has its model and its lists.
@@ -72,7 +73,7 @@ func (in *Input) line() ([]byte, error) {
 		SessionID: in.SessionID, Cwd: in.Cwd, Event: in.Event,
 		Timestamp: in.Time.UTC().Format("2006-01-02T15:04:05.000Z"),
 		Agent:     in.Agent, Dialect: in.Dialect, Call: in.Call, SessionCostUSD: in.SessionCostUSD,
-		RawRequest: in.RawRequest, RawReply: in.RawReply,
+		RawRequest: in.RawRequest, RawReply: in.RawReply, lifecycleJSON: in.lifecycle(),
 	}
 	if r := in.Request; r != nil {
 		v.Request = &requestJSON{r.Model, list(r.System), list(r.Messages), r.Config, r.ToolConfig, list(r.Tools), list(r.ToolResults)}
@@ -83,13 +84,7 @@ func (in *Input) line() ([]byte, error) {
 		usage := usageJSON{r.Usage.Prompt(), r.Usage.Output, r.Usage.Prompt() + r.Usage.Output}
 		v.Reply = &replyJSON{&r.Text, []candidateJSON{c}, usage, list(r.ToolCalls), in.CostUSD}
 	}
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, fmt.Errorf("encoding the hook's input: %w", err)
-	}
-	return buf.Bytes(), nil
+	return hookio.Line(v)
 }
 
 // list keeps an empty list from being encoded as null.

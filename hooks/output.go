@@ -1,20 +1,15 @@
 package hooks
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/modelhook/modelhook/internal/hookio"
 	"github.com/modelhook/modelhook/llm"
 )
-
-// maxOutput bounds what one firing of a hook may print or send.
-const maxOutput = 64 << 20
-
-var errTooMuchOutput = fmt.Errorf("its output is larger than %d MiB", maxOutput>>20)
 
 type outputJSON struct {
 	Decision      string `json:"decision"`
@@ -22,7 +17,9 @@ type outputJSON struct {
 	Continue      *bool  `json:"continue"`
 	StopReason    string `json:"stopReason"`
 	SystemMessage string `json:"systemMessage"`
+	Sticky        bool   `json:"sticky"`
 	Specific      struct {
+		Sticky     bool             `json:"sticky"`
 		Request    *llm.Request     `json:"llm_request"`
 		Reply      *json.RawMessage `json:"llm_response"`
 		ToolConfig *toolConfigJSON  `json:"toolConfig"`
@@ -36,48 +33,50 @@ type toolConfigJSON struct {
 	Nested *llm.ToolConfig `json:"functionCallingConfig"`
 }
 
-// parseOutput decodes the last JSON object in what a hook printed.
+// exchange hands the input to a hook in another program, and reads its answer.
+func exchange(ctx context.Context, hook hookio.Transport, in *Input) (*Output, error) {
+	input, err := in.line()
+	if err != nil {
+		return nil, err
+	}
+	r, err := hook.Exchange(ctx, hookio.Message{JSON: input, Project: in.Cwd, Session: in.SessionID})
+	if err != nil {
+		return nil, err
+	}
+	if !in.Event.aroundModel() {
+		return lifecycleOutput(in, r)
+	}
+	out, err := parseOutput(in, r.Stdout)
+	switch {
+	case r.Blocked:
+		return &Output{Deny: true, Reason: cmp.Or(r.Stderr, cmp.Or(out, &Output{}).Reason), Log: r.Stderr}, nil
+	case r.Failure != nil && (out == nil || !out.Stop && (!out.Deny || out.Reply != nil)):
+		return nil, r.Failure // but a printed refusal holds, however the command ended
+	case err == nil && r.Stderr != "":
+		out = cmp.Or(out, &Output{})
+		out.Log = r.Stderr
+	}
+	return out, err
+}
+
+// parseOutput decodes the last JSON object in what a hook printed on a model event.
 func parseOutput(in *Input, printed []byte) (*Output, error) {
-	printed = bytes.TrimSpace(trimBOM(printed))
 	if len(printed) == 0 {
 		return nil, nil
 	}
-	object := lastObject(printed)
+	object := hookio.LastObject(printed)
 	if object == nil {
 		return nil, fmt.Errorf("it printed %.200q, which is not a JSON object: print one object or nothing, and log to stderr", printed)
 	}
 	return decodeOutput(in, object)
 }
 
-func trimBOM(b []byte) []byte { return bytes.TrimPrefix(b, []byte("\ufeff")) }
-
-// lastObject skips lines that do not start with a brace. It returns nil when the
-// last one that does is broken, so that a log line never stands in for the answer.
-func lastObject(text []byte) (object json.RawMessage) {
-	for len(text) > 0 {
-		if text[0] == '{' {
-			dec := json.NewDecoder(bytes.NewReader(text))
-			object = nil
-			err := dec.Decode(&object)
-			if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
-				text = text[max(bad.Offset-2, 0):] // the bad byte may start the next line
-			} else if err != nil {
-				return nil
-			} else {
-				text = text[dec.InputOffset():]
-			}
-		}
-		_, text, _ = bytes.Cut(text, []byte("\n"))
-	}
-	return object
-}
-
 // decodeOutput keeps only what the hook changed. A refusal holds even if the rest
 // of the object is wrong.
 func decodeOutput(in *Input, object []byte) (*Output, error) {
 	var v outputJSON
-	fieldErr := explain(json.Unmarshal(object, &v))
-	out := &Output{Reason: v.Reason, SystemMessage: v.SystemMessage}
+	fieldErr := hookio.Explain(json.Unmarshal(object, &v))
+	out := &Output{Reason: v.Reason, SystemMessage: v.SystemMessage, Sticky: in.Event == BeforeModel && (v.Sticky || v.Specific.Sticky)}
 	if v.Continue != nil && !*v.Continue {
 		out.Stop, out.Reason = true, cmp.Or(v.StopReason, v.Reason)
 		return out, nil
@@ -87,7 +86,7 @@ func decodeOutput(in *Input, object []byte) (*Output, error) {
 	case "deny", "block":
 		out.Deny = true
 	case "ask":
-		out.Deny, out.Reason = true, strings.TrimSpace(v.Reason+` (the hook answered "ask", and a proxy has nobody to ask)`)
+		out.Deny, out.Reason = true, hookio.Unasked(v.Reason, "ask")
 		return out, nil
 	default:
 		fieldErr = fmt.Errorf(`unknown decision %.40q: use "allow" or "deny"`, v.Decision)
@@ -135,14 +134,6 @@ func (v *outputJSON) edits(in *Input, out *Output) (err error) {
 		if s.Request != nil {
 			out.Request, err = requestEdit(sent, s.Request)
 		}
-	}
-	return err
-}
-
-// explain words a type error for someone who wrote JSON, not Go.
-func explain(err error) error {
-	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be a JSON %s: give it the shape that it has in the input or the docs", cmp.Or(bad.Field, "it"), bad.Value)
 	}
 	return err
 }

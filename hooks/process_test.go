@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/modelhook/modelhook/internal/hookio"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -42,7 +44,7 @@ func TestCommand(t *testing.T) {
 		`exit 2`:                             "deny=true ",
 		`echo oops >&2; exit 1`:              `exit status 1: "oops"`,
 		`echo '{"decision":"deny"}'; exit 1`: "deny=true ",
-		`yes`:                                errTooMuchOutput.Error(),
+		`yes`:                                hookio.ErrTooMuchOutput.Error(),
 		`printf '[%s]' $GEMINI_PROJECT_DIR/a "$GEMINI_CWD" '$GEMINI_CWD' $GEMINI_SESSION_ID $EXTRA >&2; exit 2`: "deny=true [/my project/a][/my project][$GEMINI_CWD][s1][e]",
 	} {
 		if got := summary(Command{Line: line, Env: []string{"EXTRA=e"}}.Handle(t.Context(), largeInput())); got != want {
@@ -116,7 +118,7 @@ func TestBusyWorker(t *testing.T) {
 	_ = w.Close()
 	_, _ = io.ReadAll(child)
 	for _, result := range []<-chan error{first, start(t.Context(), w)} {
-		if err := <-result; !errors.Is(err, errClosed) {
+		if err := <-result; !errors.Is(err, hookio.ErrClosed) {
 			t.Errorf("after Close: got %v", err)
 		}
 	}
@@ -127,7 +129,9 @@ func TestWorkerTakesTurnsAndRestarts(t *testing.T) {
 		if [ "$id" = die ]; then echo "boom after $n" >&2; exit 3; fi
 		n=$((n+1)); echo noise; echo "{\"reason\":\"$id\"}"; done`}
 	defer w.Close()
-	ask := func(id string) string { return summary(w.Handle(t.Context(), &Input{SessionID: id})) }
+	ask := func(id string) string {
+		return summary(w.Handle(t.Context(), &Input{Event: BeforeModel, SessionID: id}))
+	}
 	var wg sync.WaitGroup
 	for i := range 20 {
 		wg.Go(func() {

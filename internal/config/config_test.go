@@ -29,7 +29,7 @@ func TestFilesAddUp(t *testing.T) {
 	t.Setenv("TOKEN", "t")
 	dir := t.TempDir()
 	first := write(t, dir, "a.jsonc", `{"listen": ":1", "upstream": ["http://a/?x=1", "b=http://b"], "deny-tool": " web ", "mock": "m.yaml",
-"hooks": {"BeforeTool": [], "BeforeModel": [{"matcher": "gpt", "sequential": true, "hooks": [
+"hooks": {"PermissionRequest": [], "BeforeModel": [{"matcher": "gpt", "sequential": true, "hooks": [
   {"type": "command", "command": "./none", "timeout": 1500, "failClosed": true, "env": {"A": "${TOKEN}"}},
   {"type": "patch", "name": "p", "set": {"max_tokens": 1}, "delete": "metadata"},
   {"type": "tools", "name": "t", "mode": "any", "allow": "read"}]}]}}`)
@@ -52,7 +52,7 @@ hooks = [
 	want := Config{
 		Listen: ":2", Upstreams: map[string]string{"": "http://a/?x=1", "b": "http://c"}, DenyTools: []string{"web", "shell"},
 		Mock: filepath.Join(dir, "m.yaml"), IdleTimeout: time.Minute,
-		Notes: []string{first + ":2: the proxy does not fire BeforeTool, so these hooks will not run"},
+		Notes: []string{first + ":2: a proxy cannot see PermissionRequest, so these hooks will not run"},
 		Hooks: []hooks.Hook{
 			{Event: hooks.BeforeModel, Name: "command at a.jsonc:3", Matcher: gpt, Timeout: 1500 * time.Millisecond, FailClosed: true, Handler: hooks.Command{Line: "./none", Env: []string{env, "A=t"}}},
 			{Event: hooks.BeforeModel, Name: "p", Matcher: gpt, Handler: hooks.Patch{Set: map[string]json.RawMessage{"max_tokens": []byte("1")}, Delete: []string{"metadata"}}},

@@ -1,93 +1,192 @@
 package config
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/userfile"
 )
 
-var modelEvents = []string{string(hooks.BeforeModel), string(hooks.BeforeToolSelection), string(hooks.AfterModel)}
+// firedBy is a set of styles.
+type firedBy int
 
-// unfiredEvents are in agents' own hook files, so they are no misspelling.
-var unfiredEvents = []string{
-	"BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent", "SessionStart", "SessionEnd", "PreCompress", "Notification",
-	"PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop", "SubagentStart", "SubagentStop",
-	"PreCompact", "PostCompact", "PermissionRequest",
+const (
+	byGemini firedBy = 1 << iota
+	byClaude
+	byCodex
+)
+
+var styleBits = map[agents.Style]firedBy{agents.Gemini: byGemini, agents.Claude: byClaude, agents.Codex: byCodex}
+
+// spelling is a name for an event, with the styles that have it.
+type spelling struct {
+	name  string
+	event hooks.Event
+	by    firedBy
 }
 
-// events is the value of "hooks": each event with its groups.
-type events struct {
-	hooks []hooks.Hook
-	notes []string
+var spellings = []spelling{
+	{"BeforeModel", hooks.BeforeModel, byGemini},
+	{"BeforeToolSelection", hooks.BeforeToolSelection, byGemini},
+	{"AfterModel", hooks.AfterModel, byGemini},
+	{"BeforeTool", hooks.BeforeTool, byGemini},
+	{"AfterTool", hooks.AfterTool, byGemini},
+	{"BeforeAgent", hooks.BeforeAgent, byGemini},
+	{"AfterAgent", hooks.AfterAgent, byGemini},
+	{"PreCompress", hooks.PreCompress, byGemini},
+	{"PostCompress", hooks.PostCompress, 0},
+	{"SessionStart", hooks.SessionStart, byGemini | byClaude | byCodex},
+	{"SessionEnd", hooks.SessionEnd, byGemini | byClaude | byCodex},
+	{"Notification", hooks.Notification, byGemini | byClaude},
+	{"PreToolUse", hooks.BeforeTool, byClaude | byCodex},
+	{"PostToolUse", hooks.AfterTool, byClaude | byCodex},
+	{"PostToolUseFailure", hooks.AfterTool, byClaude},
+	{"UserPromptSubmit", hooks.BeforeAgent, byClaude | byCodex},
+	{"Stop", hooks.AfterAgent, byClaude | byCodex},
+	{"SubagentStart", hooks.SubagentStart, byClaude | byCodex},
+	{"SubagentStop", hooks.SubagentStop, byClaude | byCodex},
+	{"PreCompact", hooks.PreCompress, byClaude | byCodex},
+	{"PostCompact", hooks.PostCompress, byClaude | byCodex},
 }
 
-func (e *events) DecodeNode(n *userfile.Node) error {
-	if n.Kind != userfile.Object {
+var (
+	modelEvents = []hooks.Event{hooks.BeforeModel, hooks.BeforeToolSelection, hooks.AfterModel}
+	// unseenEvents are in agents' own hook files, so they are no misspelling.
+	unseenEvents = []string{
+		"PermissionRequest", "PermissionDenied", "Setup", "InstructionsLoaded", "UserPromptExpansion", "MessageDisplay",
+		"PostToolBatch", "TaskCreated", "TaskCompleted", "StopFailure", "TeammateIdle", "ConfigChange", "CwdChanged",
+		"DirectoryAdded", "FileChanged", "WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult", "Interrupt",
+	}
+	// hookSettings are keys that agents keep among the events.
+	hookSettings = []string{"enabled", "disabled", "notifications", "state"}
+)
+
+// place is where in a file a handler stands.
+type place struct {
+	*hookFile
+	spelling
+	voice   hookstyle.Voice
+	matcher *userfile.Node
+}
+
+func (f *hookFile) addEvents(n *userfile.Node) error {
+	if n.Kind != userfile.Object && n.Kind != userfile.Null {
 		return n.Errorf(`"hooks" needs events as its keys, as in {"BeforeModel": [{"hooks": [...]}]}`)
 	}
-	known := slices.Concat(modelEvents, unfiredEvents)
-	for _, f := range n.Fields {
-		switch i := slices.IndexFunc(known, func(name string) bool { return userfile.SameKey(name, f.Key) }); {
-		case i < 0:
-			return f.Unknown("key", f.Key, known)
-		case i >= len(modelEvents):
-			e.notes = append(e.notes, fmt.Sprintf("%s: the proxy does not fire %s, so these hooks will not run", f.Pos, known[i]))
-		case f.Value.Kind != userfile.Null:
-			if err := e.add(hooks.Event(known[i]), f.Value); err != nil {
-				return err
-			}
+	var names []string
+	for _, s := range spellings {
+		names = append(names, s.name)
+	}
+	for _, field := range n.Fields {
+		named := func(name string) bool { return userfile.SameKey(name, field.Key) }
+		var err error
+		switch i := slices.IndexFunc(names, named); {
+		case field.Value.Kind == userfile.Null && i >= 0, f.foreign && slices.ContainsFunc(hookSettings, named):
+		case i >= 0:
+			err = f.addGroups(spellings[i], field.Value)
+		case slices.ContainsFunc(unseenEvents, named):
+			f.note(field.Pos, "a proxy cannot see %s, so these hooks will not run", field.Key)
+		default:
+			err = field.Unknown("key", field.Key, names)
+		}
+		if err = f.tolerate(err); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (e *events) add(event hooks.Event, n *userfile.Node) error {
-	var groups []group
+// tolerate turns a fault in an agent's file into a note: the agent skips such entries too.
+func (f *hookFile) tolerate(err error) error {
+	if err == nil || !f.foreign {
+		return err
+	}
+	f.notes = append(f.notes, err.Error()+" (skipped)")
+	return nil
+}
+
+func (f *hookFile) addGroups(s spelling, n *userfile.Node) error {
+	at := place{hookFile: f, spelling: s, voice: hookstyle.Voice{Style: f.style, Event: s.name}}
+	if s.by&^byGemini == 0 {
+		at.voice.Style = agents.Gemini
+	} else if s.by&byGemini == 0 {
+		at.voice.Style = f.claudeOrCodex()
+	}
+	var groups []*userfile.Node
 	if err := n.Decode(&groups); err != nil {
 		return err
 	}
 	for _, g := range groups {
-		for _, handler := range g.Hooks {
-			hook, err := decodeHook(event, handler)
-			if err != nil {
-				return err
-			}
-			hook.Matcher = g.Matcher.re
-			e.hooks = append(e.hooks, hook)
+		if err := f.tolerate(at.addGroup(g)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 type group struct {
-	Matcher matcher          `key:"matcher"`
-	Hooks   []*userfile.Node `key:"hooks"`
+	Matcher     *userfile.Node   `key:"matcher"`
+	Hooks       []*userfile.Node `key:"hooks"`
+	Description string           `key:"description"`
 	// Sequential changes nothing: hooks always run in order.
 	Sequential bool `key:"sequential"`
 }
 
-func (g *group) DecodeNode(n *userfile.Node) error {
-	type plain group
+func (at place) addGroup(n *userfile.Node) error {
 	if n.Get("type") != nil || n.Get("command") != nil {
 		return n.Errorf(`a handler belongs in a group: wrap it as {"hooks": [...]}`)
 	}
-	if err := n.Decode((*plain)(g)); err != nil {
+	var g group
+	if err := at.decode(n, &g); err != nil {
 		return err
 	}
 	if g.Hooks == nil {
 		return n.Errorf(`the group needs "hooks", a list of handlers`)
 	}
+	at.matcher = g.Matcher
+	for _, handler := range g.Hooks {
+		if err := at.tolerate(at.addHook(handler)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-type matcher struct{ re *regexp.Regexp }
+// decode fills dst. In an agent's file, it leaves out and notes the keys that dst lacks.
+func (f *hookFile) decode(n *userfile.Node, dst any) error {
+	known := *n
+	known.Fields = slices.DeleteFunc(slices.Clone(n.Fields), func(field userfile.Field) bool {
+		unknown := f.foreign && !hasKey(dst, field.Key)
+		if unknown {
+			f.note(field.Pos, "the key %.80q has no effect here", field.Key)
+		}
+		return unknown
+	})
+	return known.Decode(dst)
+}
 
-func (m *matcher) DecodeNode(n *userfile.Node) error {
-	if n.Kind == userfile.String && (n.Text == "" || n.Text == "*") {
-		return nil
+func hasKey(dst any, key string) bool {
+	probe := userfile.Node{Kind: userfile.Object, Fields: []userfile.Field{{Key: key, Value: &userfile.Node{}}}}
+	return probe.Decode(dst) == nil
+}
+
+// matchers returns the group's matcher: for the model's name on a model event, or else in its style.
+func (at place) matchers() (model *regexp.Regexp, styled hookstyle.Matcher, err error) {
+	var text string
+	if at.matcher != nil {
+		err = at.matcher.Decode(&text)
 	}
-	return n.Decode(&m.re)
+	switch {
+	case err != nil || text == "" || text == "*":
+	case !slices.Contains(modelEvents, at.event):
+		if styled, err = hookstyle.NewMatcher(at.voice.Style, at.event, text); err != nil {
+			err = at.matcher.Errorf("%.200q: a matcher is names joined by |, or a regular expression, with .* for any text", err)
+		}
+	case !at.foreign: // Gemini CLI ignores it
+		err = at.matcher.Decode(&model)
+	}
+	return model, styled, err
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -14,6 +15,9 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/hookio"
+	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/userfile"
 	"github.com/modelhook/modelhook/llm"
 )
@@ -21,25 +25,63 @@ import (
 type commandSpec struct {
 	common
 	Command string            `key:"command"`
+	Windows string            `key:"commandWindows"`
+	Args    []string          `key:"args"`
+	Shell   string            `key:"shell"`
 	Env     map[string]string `key:"env"`
 }
 
-func (s *commandSpec) handler(n *userfile.Node) (hooks.Handler, error) { return s.command(n) }
+func (s *commandSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) {
+	c, err := s.command(at, n)
+	if at.voice.Style == agents.Gemini {
+		return hooks.Command{Line: c.Line, Env: c.Env}, err
+	}
+	return hookstyle.Handler{Voice: at.voice, Transport: c}, err
+}
 
-func (s *commandSpec) command(n *userfile.Node) (hooks.Command, error) {
+func (s *commandSpec) command(at place, n *userfile.Node) (hookio.Command, error) {
+	if runtime.GOOS == "windows" {
+		s.Command = cmp.Or(s.Windows, s.Command)
+	}
 	if strings.TrimSpace(s.Command) == "" {
-		return hooks.Command{}, n.Errorf(`the hook needs a "command" to run`)
+		return hookio.Command{}, n.Errorf(`the hook needs a "command" to run`)
 	}
-	dir, err := filepath.Abs(filepath.Dir(n.File))
-	if err != nil {
-		return hooks.Command{}, n.Errorf("%w", err)
+	c := hookio.Command{Line: besideConfig(at.fill(s.Command), filepath.Dir(at.Path)), Env: at.env(s.Env)}
+	switch {
+	case at.voice.Style == agents.Gemini && (s.Args != nil || s.Shell != ""):
+		return c, n.Errorf(`"args" and "shell" do not apply to %s: write the whole line in "command"`, at.name)
+	case s.Args != nil:
+		for _, arg := range slices.Concat([]string{s.Command}, s.Args) {
+			c.Argv = append(c.Argv, at.fill(arg))
+		}
+	case strings.EqualFold(s.Shell, "powershell") && runtime.GOOS != "windows":
+		c.Argv = []string{"pwsh", "-NoProfile", "-NonInteractive", "-Command", c.Line}
+	case at.voice.Style == agents.Claude && !strings.EqualFold(s.Shell, "powershell"):
+		c.Shell = "bash" // on Windows too, where Claude Code uses Git's
 	}
-	env := []string{"MODELHOOK_CONFIG_DIR=" + dir}
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		value, _ := expand(s.Env[name], os.LookupEnv)
+	return c, nil
+}
+
+// fill replaces ${NAME} for the variables of the file.
+func (f *hookFile) fill(text string) string {
+	pairs := []string{"${/}", string(filepath.Separator)}
+	for name, value := range f.vars {
+		pairs = append(pairs, "${"+name+"}", value)
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// env returns the variables of the file, then a handler's own.
+func (f *hookFile) env(own map[string]string) []string {
+	env := []string{"MODELHOOK_CONFIG_DIR=" + filepath.Dir(f.Path)}
+	for _, name := range slices.Sorted(maps.Keys(f.vars)) {
+		env = append(env, name+"="+f.vars[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		value, _ := expand(f.fill(own[name]), os.LookupEnv)
 		env = append(env, name+"="+value)
 	}
-	return hooks.Command{Line: besideConfig(s.Command, dir), Env: env}, nil
+	return env
 }
 
 var relativeProgram = regexp.MustCompile(`^\.\.?[/\\][^\s;|&<>]+`)
@@ -62,14 +104,17 @@ func exists(path string) bool {
 	return err == nil
 }
 
-var variable = regexp.MustCompile(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*\}`)
+var variable = regexp.MustCompile(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*(:-[^}]*)?\}`)
 
-// expand fills in $NAME and ${NAME}. It leaves, and reports, a name that lookup lacks.
+// expand fills in $NAME, ${NAME} and ${NAME:-default}. It leaves, and reports, a name that lookup lacks.
 func expand(text string, lookup func(string) (string, bool)) (expanded, missing string) {
 	expanded = variable.ReplaceAllStringFunc(text, func(ref string) string {
-		name := strings.Trim(ref, "${}")
+		name, fallback, hasFallback := strings.Cut(strings.Trim(ref, "${}"), ":-")
 		if value, ok := lookup(name); ok {
 			return value
+		}
+		if hasFallback {
+			return fallback
 		}
 		missing = name
 		return ref
@@ -79,9 +124,12 @@ func expand(text string, lookup func(string) (string, bool)) (expanded, missing 
 
 type workerSpec struct{ commandSpec }
 
-func (s *workerSpec) handler(n *userfile.Node) (hooks.Handler, error) {
-	c, err := s.command(n)
-	return &hooks.Worker{Line: c.Line, Env: c.Env}, err
+func (s *workerSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) {
+	c, err := s.command(at, n)
+	if at.voice.Style == agents.Gemini {
+		return &hooks.Worker{Line: c.Line, Env: c.Env}, err
+	}
+	return hookstyle.Handler{Voice: at.voice, Transport: &hookio.Worker{Command: c}}, err
 }
 
 type httpSpec struct {
@@ -91,14 +139,17 @@ type httpSpec struct {
 	Allowed []string          `key:"allowedEnvVars"`
 }
 
-func (s *httpSpec) handler(n *userfile.Node) (hooks.Handler, error) {
+func (s *httpSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) {
 	if s.URL == "" {
 		return nil, n.Errorf(`the hook needs a "url" to post to`)
 	}
 	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		value, missing := expand(s.Headers[name], s.lookup)
-		if missing != "" {
+		if missing != "" && at.foreign {
+			at.note(n.Get("headers").Pos, `$%s is empty in header %q: set that variable and list it in "allowedEnvVars"`, missing, name)
+			value, _ = expand(s.Headers[name], s.lookupOrEmpty)
+		} else if missing != "" {
 			return nil, n.Get("headers").Errorf(`header %q uses $%s: set that variable and list it in "allowedEnvVars"`, name, missing)
 		}
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
@@ -106,7 +157,18 @@ func (s *httpSpec) handler(n *userfile.Node) (hooks.Handler, error) {
 		}
 		header.Set(name, value)
 	}
-	return hooks.HTTP{URL: s.URL, Header: header}, checkURL(n.Get("url").Pos, s.URL)
+	err := checkURL(n.Get("url").Pos, s.URL)
+	if at.voice.Style == agents.Gemini {
+		return hooks.HTTP{URL: s.URL, Header: header}, err
+	}
+	return hookstyle.Handler{Voice: at.voice, Transport: hookio.HTTP{URL: s.URL, Header: header}}, err
+}
+
+func (s *httpSpec) lookupOrEmpty(name string) (string, bool) {
+	if value, ok := s.lookup(name); ok {
+		return value, true
+	}
+	return "", true
 }
 
 func (s *httpSpec) lookup(name string) (string, bool) {
@@ -121,7 +183,7 @@ type toolsSpec struct {
 	Mode  *userfile.Node `key:"mode"`
 }
 
-func (s *toolsSpec) handler(n *userfile.Node) (hooks.Handler, error) {
+func (s *toolsSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
 	tools := hooks.Tools{Allow: s.Allow, Deny: s.Deny}
 	if s.Mode != nil {
 		modes := []string{llm.ModeAuto, llm.ModeAny, llm.ModeNone}
@@ -141,7 +203,7 @@ type patchSpec struct {
 	Delete []string                   `key:"delete"`
 }
 
-func (s *patchSpec) handler(n *userfile.Node) (hooks.Handler, error) {
+func (s *patchSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
 	if len(s.Set)+len(s.Delete) == 0 {
 		return nil, n.Errorf(`the hook changes nothing: give it "set" or "delete"`)
 	}
@@ -157,7 +219,7 @@ type redactSpec struct {
 	Replacement *string          `key:"replacement"`
 }
 
-func (s *redactSpec) handler(n *userfile.Node) (hooks.Handler, error) {
+func (s *redactSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
 	if len(s.Patterns) == 0 {
 		return nil, n.Errorf(`the hook needs "patterns", a list of regular expressions`)
 	}

@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/userfile"
 )
 
 // spec is the keys of one type of handler.
 type spec interface {
-	hook(event hooks.Event, n *userfile.Node) (hooks.Hook, error)
-	handler(n *userfile.Node) (hooks.Handler, error)
+	keys() *common
+	handler(at place, n *userfile.Node) (hooks.Handler, error)
 }
 
 // handlerTypes lists each type with the events on which it works; nil is all.
@@ -27,35 +30,76 @@ var handlerTypes = []struct {
 	{"command", func() spec { return new(commandSpec) }, false, nil},
 	{"worker", func() spec { return new(workerSpec) }, false, nil},
 	{"http", func() spec { return new(httpSpec) }, false, nil},
+	{"prompt", func() spec { return new(judgeSpec) }, false, nil},
+	{"agent", func() spec { return &judgeSpec{agent: true} }, false, nil},
+	{"rules", func() spec { return new(rulesSpec) }, true, []hooks.Event{hooks.BeforeTool}},
 	{"tools", func() spec { return new(toolsSpec) }, true, []hooks.Event{hooks.BeforeToolSelection, hooks.BeforeModel}},
 	{"patch", func() spec { return new(patchSpec) }, true, []hooks.Event{hooks.BeforeModel}},
 	{"redact", func() spec { return new(redactSpec) }, true, []hooks.Event{hooks.BeforeModel, hooks.AfterModel}},
 }
 
-func decodeHook(event hooks.Event, n *userfile.Node) (hooks.Hook, error) {
+func (at place) addHook(n *userfile.Node) error {
+	if userfile.SameKey(lookup(n, "type").Text, "mcp_tool") {
+		at.note(n.Pos, "a proxy cannot reach the agent's MCP servers, so this mcp_tool hook will not run")
+		return nil
+	}
+	if slices.Contains(at.disabled, cmp.Or(lookup(n, "name").Text, lookup(n, "command").Text)) {
+		return nil
+	}
 	i, err := typeOf(n)
 	if err != nil {
-		return hooks.Hook{}, err
+		return err
 	}
 	t := handlerTypes[i]
-	if t.events != nil && !slices.Contains(t.events, event) {
-		return hooks.Hook{}, n.Errorf("a %s hook cannot work on %s: move it to %s", t.name, event, t.events[0])
+	if t.events != nil && !slices.Contains(t.events, at.event) {
+		return n.Errorf("a %s hook cannot work on %s: move it to %s", t.name, at.name, t.events[0])
 	}
 	s := t.spec()
-	if err := n.Decode(s); err != nil {
-		return hooks.Hook{}, err
+	if err := at.decode(n, s); err != nil {
+		return err
 	}
-	hook, err := s.hook(event, n)
+	s.keys().Type = t.name
+	hook, err := s.keys().hook(at, n)
 	if err != nil {
-		return hooks.Hook{}, err
+		return err
 	}
 	if t.builtIn && hook.Async {
-		return hooks.Hook{}, n.Errorf(`an async hook changes nothing: remove "async" from this %s hook`, t.name)
+		return n.Errorf(`an async hook changes nothing: remove "async" from this %s hook`, t.name)
 	}
-	// A command or URL would be the natural name, but may hold a credential.
-	hook.Name = cmp.Or(hook.Name, fmt.Sprintf("%s at %s:%d", t.name, filepath.Base(n.File), n.Line))
-	hook.Handler, err = s.handler(n)
-	return hook, err
+	if hook.Handler, err = s.handler(at, n); err != nil {
+		return err
+	}
+	if err := at.limit(&hook, s.keys(), n); err != nil {
+		return err
+	}
+	at.hooks = append(at.hooks, hook)
+	return nil
+}
+
+// limit applies what decides whether the hook fires.
+func (at place) limit(hook *hooks.Hook, c *common, n *userfile.Node) (err error) {
+	filter := &hookstyle.Filter{Voice: at.voice, Handler: hook.Handler, Native: at.native(at.by, c.Type)}
+	if hook.Matcher, filter.Matcher, err = at.matchers(); err != nil {
+		return err
+	}
+	if c.If != nil {
+		if at.event != hooks.BeforeTool && at.event != hooks.AfterTool {
+			return c.If.Errorf(`"if" applies only to tool events, so this hook would never run: remove the key`)
+		}
+		if filter.If, err = hookstyle.NewCondition(c.If.Text); err != nil {
+			return c.If.Errorf("%w", err)
+		}
+	}
+	if at.foreign && at.voice.Style != agents.Codex {
+		filter.Identity = fmt.Sprint(at.name, at.voice, at.vars["PLUGIN_ROOT"])
+		for _, key := range []string{"type", "name", "command", "args", "url", "prompt", "files", "if"} {
+			filter.Identity += string(lookup(n, key).JSON())
+		}
+	}
+	if !slices.Contains(modelEvents, at.event) || at.foreign && c.Type == "command" {
+		hook.Handler = filter
+	}
+	return nil
 }
 
 func typeOf(n *userfile.Node) (int, error) {
@@ -74,26 +118,42 @@ type common struct {
 	Type        string         `key:"type"`
 	Name        string         `key:"name"`
 	Description string         `key:"description"`
-	Timeout     timeout        `key:"timeout"`
+	Timeout     *userfile.Node `key:"timeout"`
 	FailClosed  bool           `key:"failClosed"`
 	Async       bool           `key:"async"`
+	AsyncRewake bool           `key:"asyncRewake"`
 	Stream      *userfile.Node `key:"stream"`
 	SideCalls   bool           `key:"sideCalls"`
 	Raw         bool           `key:"raw"`
+	Sticky      bool           `key:"sticky"`
+	If          *userfile.Node `key:"if"`
+	// These are for an agent's screen, its skills and its context files.
+	StatusMessage string `key:"statusMessage"`
+	Once          bool   `key:"once"`
+	ContextLimit  int    `key:"additionalContextLimit"`
 }
 
-func (c *common) hook(event hooks.Event, n *userfile.Node) (hooks.Hook, error) {
-	hook := hooks.Hook{
-		Event: event, Name: c.Name, Timeout: time.Duration(c.Timeout),
-		FailClosed: c.FailClosed, Async: c.Async, SideCalls: c.SideCalls, Raw: c.Raw,
+func (c *common) keys() *common { return c }
+
+func (c *common) hook(at place, n *userfile.Node) (hook hooks.Hook, err error) {
+	hook = hooks.Hook{
+		// A command or URL would be the natural name, but may hold a credential.
+		Name:  cmp.Or(c.Name, fmt.Sprintf("%s at %s:%d", c.Type, filepath.Base(n.File), n.Line)),
+		Event: at.event, FailClosed: c.FailClosed, Async: c.Async || c.AsyncRewake, SideCalls: c.SideCalls, Raw: c.Raw, Sticky: c.Sticky,
 	}
-	if c.Async && c.FailClosed {
+	if hook.Timeout, err = c.timeout(at); err != nil {
+		return hook, err
+	}
+	if c.Sticky && at.event != hooks.BeforeModel {
+		return hook, n.Errorf(`"sticky" applies only to BeforeModel, as lifecycle edits always stay: remove it`)
+	}
+	if hook.Async && c.FailClosed {
 		return hook, n.Errorf(`an async hook cannot refuse a call: remove "async" or "failClosed"`)
 	}
 	if c.Stream == nil {
 		return hook, nil
 	}
-	if event != hooks.AfterModel {
+	if at.event != hooks.AfterModel {
 		return hook, c.Stream.Errorf(`"stream" applies only to AfterModel: remove it`)
 	}
 	i, err := c.Stream.Choose("stream mode", "whole", "chunk")
@@ -101,13 +161,28 @@ func (c *common) hook(event hooks.Event, n *userfile.Node) (hooks.Hook, error) {
 	return hook, err
 }
 
-// timeout is a duration, or a bare number of milliseconds.
-type timeout time.Duration
-
-func (t *timeout) DecodeNode(n *userfile.Node) error {
-	if d, err := time.ParseDuration(n.Text + "ms"); err == nil && d >= 0 {
-		*t = timeout(d)
-		return nil
+// timeout reads a duration, or a bare number in the style's unit. Zero is the default of package hooks.
+func (c *common) timeout(at place) (d time.Duration, err error) {
+	gemini, unit := at.voice.Style == agents.Gemini, "s"
+	if gemini {
+		unit = "ms"
 	}
-	return n.Decode((*time.Duration)(t))
+	if c.Timeout != nil {
+		if d, err = time.ParseDuration(c.Timeout.Text + unit); err != nil || d < 0 || strings.HasSuffix(c.Timeout.Text, "m") {
+			err = c.Timeout.Decode(&d)
+		}
+	}
+	switch claude := at.voice.Style == agents.Claude; {
+	case err != nil || d > 0 || gemini:
+		return d, err
+	case at.event == hooks.SessionEnd && claude:
+		return 1500 * time.Millisecond, nil
+	case at.event == hooks.SessionEnd:
+		return time.Second, nil
+	case c.Type == "agent":
+		return time.Minute, nil
+	case c.Type == "prompt" || claude && at.event == hooks.BeforeAgent:
+		return 30 * time.Second, nil
+	}
+	return 10 * time.Minute, nil
 }

@@ -1,22 +1,130 @@
 package config
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/userfile"
 )
 
-// hookOrigin says where a file of hooks comes from. BundleRoot is empty outside a bundle.
-type hookOrigin struct{ Path, BundleRoot, ProjectDir string }
+// hookFile is a file whose hooks are being read.
+type hookFile struct {
+	hookOrigin
+	owner   *owner // nil unless the path shows one
+	foreign bool
+	// style is that of the events that all styles spell alike.
+	style    agents.Style
+	vars     map[string]string
+	disabled []string
+
+	hooks []hooks.Hook
+	notes []string
+}
 
 // readHooks returns the hooks of a parsed file. A foreign file is another agent's,
 // and its other keys are not ours to read.
 func readHooks(root *userfile.Node, origin hookOrigin) (list []hooks.Hook, notes []string, foreign bool, err error) {
-	var e events
-	if n := root.Get("hooks"); n != nil && n.Kind != userfile.Null {
-		err = e.DecodeNode(n)
+	if origin.Path, err = filepath.Abs(origin.Path); err != nil {
+		return nil, nil, false, err
 	}
-	return e.hooks, e.notes, strings.Contains(filepath.ToSlash(origin.Path), ".gemini/"), err
+	f := &hookFile{hookOrigin: origin, owner: origin.owner()}
+	f.foreign = f.owner != nil || looksForeign(root)
+	f.style = f.styleOf(lookup(root, "hooks"))
+	if f.vars, err = origin.variables(f.owner); err == nil {
+		err = f.read(root)
+	}
+	runOnce(f.hooks)
+	return f.hooks, f.notes, f.foreign, err
+}
+
+func (f *hookFile) read(root *userfile.Node) error {
+	if err := f.addNotify(lookup(root, "notify")); err != nil {
+		return err
+	}
+	for key, off := range map[string]string{"disableAllHooks": "true", "hooksConfig.enabled": "false", "features.hooks": "false"} {
+		if n := lookup(root, key); f.foreign && strings.EqualFold(n.Text, off) {
+			f.note(n.Pos, "%s is %s, so this file's hooks will not run", key, off)
+			return nil
+		}
+	}
+	for _, n := range slices.Concat(lookup(root, "hooksConfig.disabled").Items, lookup(root, "hooks.disabled").Items) {
+		f.disabled = append(f.disabled, n.Text)
+	}
+	return f.addEvents(lookup(root, "hooks"))
+}
+
+// lookup follows a dotted path. What is missing is a Null node.
+func lookup(n *userfile.Node, path string) *userfile.Node {
+	for key := range strings.SplitSeq(path, ".") {
+		if n = n.Get(key); n == nil {
+			return &userfile.Node{}
+		}
+	}
+	return n
+}
+
+func (f *hookFile) note(pos userfile.Pos, format string, args ...any) {
+	f.notes = append(f.notes, pos.String()+": "+fmt.Sprintf(format, args...))
+}
+
+func (f *hookFile) styleOf(events *userfile.Node) agents.Style {
+	if f.owner != nil {
+		return f.owner.style
+	}
+	if slices.ContainsFunc(spellings, func(s spelling) bool { return s.by == byGemini && events.Get(s.name) != nil }) {
+		return agents.Gemini
+	}
+	return f.claudeOrCodex()
+}
+
+// claudeOrCodex is the style of the spellings that those two share.
+func (f *hookFile) claudeOrCodex() agents.Style {
+	if f.owner != nil && f.owner.style != agents.Gemini {
+		return f.owner.style
+	}
+	if strings.EqualFold(filepath.Ext(f.Path), ".toml") {
+		return agents.Codex
+	}
+	return agents.Claude
+}
+
+// addNotify reads Codex's notify, a program and its arguments.
+func (f *hookFile) addNotify(n *userfile.Node) error {
+	if !f.foreign || len(n.Items) == 0 {
+		return nil
+	}
+	notify := hookstyle.Notify{Env: f.env(nil)}
+	if err := n.Decode(&notify.Argv); err != nil {
+		return err
+	}
+	filter := &hookstyle.Filter{Handler: notify, Native: f.native(byCodex, "command")}
+	name := fmt.Sprintf("notify at %s:%d", filepath.Base(n.File), n.Line)
+	f.hooks = append(f.hooks, hooks.Hook{Event: hooks.AfterAgent, Name: name, Async: true, Handler: filter})
+	return nil
+}
+
+// native returns the test for calls on which an agent runs such a hook itself, or nil.
+func (f *hookFile) native(by firedBy, handlerType string) func(*hooks.Input) bool {
+	w, origin := f.owner, f.hookOrigin
+	if w == nil || by&styleBits[w.style] == 0 || !slices.Contains(w.types, handlerType) {
+		return nil
+	}
+	// An agent's notifications are never the proxy's.
+	return func(in *hooks.Input) bool { return in.Event != hooks.Notification && origin.loadedBy(*w, in) }
+}
+
+// runOnce makes a hook that is listed several times run only the first time that it matches.
+func runOnce(list []hooks.Hook) {
+	seen := map[string][]*hookstyle.Filter{}
+	for _, hook := range list {
+		if filter, ok := hook.Handler.(*hookstyle.Filter); ok && filter.Identity != "" {
+			filter.Earlier = seen[filter.Identity]
+			seen[filter.Identity] = append(seen[filter.Identity], filter)
+		}
+	}
 }

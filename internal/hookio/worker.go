@@ -1,4 +1,4 @@
-package hooks
+package hookio
 
 import (
 	"bufio"
@@ -16,15 +16,12 @@ import (
 // closeGrace is how long a worker has to exit once its stdin is closed.
 const closeGrace = time.Second
 
-var errClosed = errors.New("the worker is closed")
+// ErrClosed is the failure of a message to a closed worker.
+var ErrClosed = errors.New("the worker is closed")
 
-// Worker is a program that stays running and answers each line of input with one
-// line that holds a JSON object. It starts on first use, and again after it exits
-// or fails to answer. Calls take turns. Do not copy a Worker after first use.
+// Worker is a program that stays running and answers each message with one line.
 type Worker struct {
-	// Line and Env are as in [Command].
-	Line string
-	Env  []string
+	Command Command
 
 	once sync.Once
 	turn chan struct{}
@@ -34,12 +31,8 @@ type Worker struct {
 	closed bool
 }
 
-// Handle waits for its turn, then for the worker's answer.
-func (w *Worker) Handle(ctx context.Context, in *Input) (*Output, error) {
-	input, err := in.line()
-	if err != nil {
-		return nil, err
-	}
+// Exchange waits for its turn, then for the worker's answer.
+func (w *Worker) Exchange(ctx context.Context, m Message) (Result, error) {
 	w.once.Do(func() { w.turn = make(chan struct{}, 1) })
 	select {
 	case w.turn <- struct{}{}:
@@ -47,28 +40,28 @@ func (w *Worker) Handle(ctx context.Context, in *Input) (*Output, error) {
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return Result{}, context.Cause(ctx)
 	}
-	p, err := w.running(in.Cwd)
+	p, err := w.running(m.Project)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	answer, err := p.ask(ctx, input)
+	answer, err := p.ask(ctx, m.JSON)
 	if err != nil {
 		p.stop() // a late answer would be taken for the next call's
-		return nil, p.stderr.explain(err)
+		return Result{}, p.stderr.explain(err)
 	}
-	return decodeOutput(in, answer)
+	return Result{Stdout: answer}, nil
 }
 
 func (w *Worker) running(project string) (p *process, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
-		return nil, errClosed
+		return nil, ErrClosed
 	}
 	if w.proc == nil || !w.proc.ready() {
-		w.proc, err = startProcess(w.Line, project, w.Env)
+		w.proc, err = startProcess(w.Command, project)
 	}
 	return w.proc, err
 }
@@ -99,10 +92,10 @@ type process struct {
 	err     error
 }
 
-func startProcess(line, project string, env []string) (*process, error) {
+func startProcess(c Command, project string) (*process, error) {
 	ctx, kill := context.WithCancelCause(context.Background())
 	p := &process{answers: make(chan []byte), kill: kill, done: make(chan struct{})}
-	cmd := shellCommand(ctx, line, project, env)
+	cmd := c.prepare(ctx, project)
 	stdout, printed := io.Pipe()
 	cmd.Stdout, cmd.Stderr = printed, &p.stderr
 	var err error
@@ -147,7 +140,7 @@ func (p *process) read(ctx context.Context, stdout io.Reader) {
 		}
 	}
 	if lines.Err() != nil {
-		p.kill(errTooMuchOutput)
+		p.kill(ErrTooMuchOutput)
 	}
 }
 
@@ -190,6 +183,6 @@ func (p *process) ask(ctx context.Context, input []byte) ([]byte, error) {
 }
 
 func (p *process) stop() {
-	p.kill(errClosed)
+	p.kill(ErrClosed)
 	<-p.done
 }

@@ -1,4 +1,4 @@
-package hooks
+package hookio
 
 import (
 	"bytes"
@@ -14,31 +14,26 @@ import (
 // client follows no redirect, which would send the conversation to a host that nobody chose.
 var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// HTTP posts each event to a URL. The body of a 2xx response is the output; any
-// other status is a failure.
+// HTTP posts each message to a URL. Any status but 2xx is an error.
 type HTTP struct {
 	URL    string
 	Header http.Header
 }
 
-// Handle posts the input. Its errors name only the host, since the rest of a URL
+// Exchange posts the message. Its errors name only the host, since the rest of a URL
 // often holds a credential.
-func (h HTTP) Handle(ctx context.Context, in *Input) (*Output, error) {
-	input, err := in.line()
+func (h HTTP) Exchange(ctx context.Context, m Message) (Result, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, h.URL, bytes.NewReader(m.JSON))
 	if err != nil {
-		return nil, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, h.URL, bytes.NewReader(input))
-	if err != nil {
-		return nil, errors.New("its URL is not valid")
+		return Result{}, errors.New("its URL is not valid")
 	}
 	req.Header.Set("Content-Type", "application/json")
 	maps.Copy(req.Header, h.Header)
 	body, err := post(req)
 	if err != nil {
-		return nil, fmt.Errorf("POST to %s: %w", req.URL.Host, err)
+		return Result{}, fmt.Errorf("POST to %s: %w", req.URL.Host, err)
 	}
-	return parseOutput(in, body)
+	return Result{Stdout: bytes.TrimSpace(trimBOM(body))}, nil
 }
 
 func post(req *http.Request) ([]byte, error) {
@@ -54,7 +49,7 @@ func post(req *http.Request) ([]byte, error) {
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxOutput+1))
 	if len(body) > maxOutput {
-		return nil, errTooMuchOutput
+		return nil, ErrTooMuchOutput
 	}
 	return body, err
 }

@@ -1,25 +1,26 @@
 //go:build unix
 
-package hooks
+package hookio
 
 import (
-	"context"
+	"cmp"
 	"os"
 	"os/exec"
 	"regexp"
 	"syscall"
 )
 
-func shell(ctx context.Context, line string) *exec.Cmd {
-	path, err := exec.LookPath("bash")
+// shell returns the arguments that run line in the named shell.
+func shell(name, line string) []string {
+	path, err := exec.LookPath(cmp.Or(name, "bash"))
 	if err != nil {
 		path = "/bin/sh"
 	}
-	cmd := exec.CommandContext(ctx, path, "-c", quoteFolders(line))
-	// A session is a process group that also cannot draw on the agent's terminal.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd
+	return []string{path, "-c", quoteFolders(line)}
 }
+
+// ownGroup asks for a session: a process group that also cannot draw on the agent's terminal.
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func killGroup(p *os.Process) error {
 	if syscall.Kill(-p.Pid, syscall.SIGKILL) != nil {

@@ -1,7 +1,6 @@
-package hooks
+package hookio
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"strconv"
@@ -14,10 +13,16 @@ const prelude = "$GEMINI_PROJECT_DIR = $GEMINI_CWD = $CLAUDE_PROJECT_DIR = $env:
 // epilogue passes on a program's exit code, which PowerShell would turn into 1.
 const epilogue = "\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }"
 
-func shell(ctx context.Context, line string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", prelude+line+epilogue)
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
-	return cmd
+// shell returns the arguments that run line in the named shell, or else in PowerShell.
+func shell(name, line string) []string {
+	if path, err := exec.LookPath(name); err == nil {
+		return []string{path, "-c", line}
+	}
+	return []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-Command", prelude + line + epilogue}
+}
+
+func ownGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
 func killGroup(p *os.Process) error {

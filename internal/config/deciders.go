@@ -1,0 +1,57 @@
+package config
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/hookstyle"
+	"github.com/modelhook/modelhook/internal/judge"
+	"github.com/modelhook/modelhook/internal/policy"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+type rulesSpec struct {
+	common
+	Files []path `key:"files,file"`
+}
+
+func (s *rulesSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
+	if len(s.Files) == 0 {
+		return nil, n.Errorf(`the hook needs "files", a list of .rules files`)
+	}
+	var paths []string
+	for _, file := range s.Files {
+		matches, _ := filepath.Glob(string(file))
+		if len(matches) == 0 {
+			matches = []string{string(file)} // for the error that names it
+		}
+		paths = append(paths, matches...)
+	}
+	return policy.LoadRules(paths...)
+}
+
+// judgeSpec is a prompt hook, or an agent hook.
+type judgeSpec struct {
+	common
+	Prompt          string `key:"prompt"`
+	Model           string `key:"model"`
+	Upstream        string `key:"upstream"`
+	KeyEnv          string `key:"apiKeyEnv"`
+	ContinueOnBlock *bool  `key:"continueOnBlock"`
+	agent           bool
+}
+
+func (s *judgeSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) {
+	if strings.TrimSpace(s.Prompt) == "" {
+		return nil, n.Errorf(`the hook needs a "prompt" that says what to check`)
+	}
+	goOn := s.agent || at.voice.Style != agents.Claude
+	if s.ContinueOnBlock != nil {
+		goOn = *s.ContinueOnBlock
+	}
+	return hookstyle.Judged{Voice: at.voice, Continue: goOn, Judge: judge.Handler{
+		Prompt: s.Prompt, Model: s.Model, Upstream: s.Upstream, KeyEnv: s.KeyEnv, Agent: s.agent, Encode: at.voice.Encode,
+	}}, nil
+}

@@ -1,0 +1,192 @@
+//go:build unix
+
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/userfile"
+	"github.com/modelhook/modelhook/llm"
+)
+
+const (
+	claudeFile = ".claude/settings.json"
+	codexFile  = ".codex/hooks.json"
+	geminiFile = ".gemini/settings.json"
+)
+
+// inHome reads a file of a new home folder.
+func inHome(t *testing.T, name, text string) (list []hooks.Hook, notes []string, foreign bool) {
+	t.Helper()
+	home := t.TempDir()
+	for variable, value := range map[string]string{"HOME": home, "MODELHOOK_HOME": t.TempDir(), "CODEX_HOME": "", "CLAUDE_CONFIG_DIR": ""} {
+		t.Setenv(variable, value)
+	}
+	if err := os.MkdirAll(filepath.Join(home, filepath.Dir(name)), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	origin := hookOrigin{Path: write(t, home, name, text)}
+	if strings.HasPrefix(name, "bundle/") {
+		origin.BundleRoot = filepath.Join(home, "bundle")
+	}
+	root, err := userfile.Read(origin.Path)
+	if err == nil {
+		list, notes, foreign, err = readHooks(root, origin)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return list, notes, foreign
+}
+
+func oneHook(event, matcher, command, keys string) string {
+	return fmt.Sprintf(`{"hooks": {%q: [{"matcher": %q, "hooks": [{"type": "command", "command": %q%s}]}]}}`, event, matcher, command, keys)
+}
+
+func shellCall(event hooks.Event) *hooks.Input {
+	return &hooks.Input{
+		Event: event, Result: "out", Prompt: "hi", Response: "bye",
+		Tool: &llm.ToolCall{ID: "c1", Name: "exec_command", Args: json.RawMessage(`{"cmd":"cd a && git push"}`)},
+	}
+}
+
+func TestEachStyleReadsItsOutput(t *testing.T) {
+	says := func(fields string) string { return `echo '{"hookSpecificOutput":{` + fields + `}}'` }
+	edited := hooks.Output{Args: json.RawMessage(`{"cmd":"ls"}`)}
+	for _, c := range []struct {
+		file, event, command string
+		want                 hooks.Output
+		err                  string
+	}{
+		{claudeFile, "PreToolUse", says(`"updatedInput":{"command":"ls"}`), edited, ""},
+		{geminiFile, "BeforeTool", says(`"tool_input":{"command":"ls"}`), edited, ""},
+		{claudeFile, "PreToolUse", says(`"updatedInput":{"command":"cd a && git push"}`), hooks.Output{}, ""},
+		{claudeFile, "PreToolUse", says(`"updatedInput":7`), hooks.Output{Deny: true, Reason: "a hook changed this call's arguments, and the change cannot be applied: give it the shape of tool_input"}, ""},
+		{codexFile, "PreToolUse", says(`"permissionDecision":"ask"`), hooks.Output{Deny: true, Reason: `(the hook answered "ask", and a proxy has nobody to ask)`}, ""},
+		{claudeFile, "PreToolUse", says(`"permissionDecision":"deny","additionalContext":1`) + "; exit 1", hooks.Output{Deny: true}, ""},
+		{claudeFile, "PreToolUse", "exit 2", hooks.Output{Deny: true}, ""},
+		{codexFile, "PreToolUse", "exit 2", hooks.Output{}, "gave no reason"},
+		{geminiFile, "BeforeTool", "echo no; exit 3", hooks.Output{}, "exit status 3"},
+		{claudeFile, "PostToolUse", "echo no >&2; exit 2", hooks.Output{Context: "no", Log: "no"}, ""},
+		{codexFile, "PostToolUse", "echo no >&2; exit 2", hooks.Output{Deny: true, Reason: "no", Log: "no"}, ""},
+		{claudeFile, "PostToolUse", says(`"updatedToolOutput":{"stdout":"new","stderr":""}`), hooks.Output{Result: new("new")}, ""},
+		{claudeFile, "PostToolUse", says(`"updatedToolOutput":"new"`), hooks.Output{Result: new("new")}, ""},
+		{claudeFile, "UserPromptSubmit", `echo see; echo '{"a":1}'`, hooks.Output{Context: "see\n{\"a\":1}"}, ""},
+		{geminiFile, "BeforeAgent", "echo see", hooks.Output{SystemMessage: "see"}, ""},
+		{claudeFile, "Stop", says(`"additionalContext":"more"`), hooks.Output{Deny: true, Reason: "more"}, ""},
+		{claudeFile, "Stop", `echo '{"continue":false,"decision":"block"}'`, hooks.Output{}, ""},
+		{geminiFile, "BeforeModel", `echo '{"sticky":true}'`, hooks.Output{Sticky: true}, ""},
+		{"bundle/hooks/hooks.json", "SessionStart", `basename '${CLAUDE_PLUGIN_ROOT}'; basename "$PLUGIN_ROOT"`, hooks.Output{Context: "bundle\nbundle"}, ""},
+	} {
+		list, _, _ := inHome(t, c.file, oneHook(c.event, "", c.command, ""))
+		got, err := list[0].Handler.Handle(t.Context(), shellCall(list[0].Event))
+		if c.err != "" || err != nil {
+			if c.err == "" || !strings.Contains(fmt.Sprint(err), c.err) {
+				t.Errorf("%s %s: got error %v, want %q", c.file, c.command, err, c.err)
+			}
+		} else if diff := cmp.Diff(&c.want, got); diff != "" {
+			t.Errorf("%s %s: %s", c.file, c.command, diff)
+		}
+	}
+}
+
+func TestEachStyleGetsItsInput(t *testing.T) {
+	const fields = "[hook_event_name,tool_name,tool_input.command,tool_response]"
+	for _, c := range [][3]string{
+		{geminiFile, "AfterTool", `"run_shell_command","cd a && git push",{"llmContent":"out","returnDisplay":"out"}`},
+		{claudeFile, "PostToolUse", `"Bash","cd a && git push",{"interrupted":false,"isImage":false,"stderr":"","stdout":"out"}`},
+		{codexFile, "PostToolUse", `"Bash","cd a && git push","out"`},
+	} {
+		list, _, _ := inHome(t, c[0], oneHook(c[1], "", "cat >&2", ""))
+		out, err := list[0].Handler.Handle(t.Context(), shellCall(hooks.AfterTool))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := gjson.Get(out.Log, fields).Value()
+		if diff := cmp.Diff(gjson.Parse(fmt.Sprintf("[%q,%s]", c[1], c[2])).Value(), got); diff != "" {
+			t.Errorf("%s: %s", c[0], diff)
+		}
+	}
+}
+
+func wants(hook hooks.Hook, in *hooks.Input) bool {
+	return hook.Handler.(interface{ Wants(*hooks.Input) bool }).Wants(in)
+}
+
+func TestWhichHooksFire(t *testing.T) {
+	for _, c := range []struct {
+		file, event, matcher, keys, agent string
+		failed, want                      bool
+	}{
+		{file: claudeFile, event: "PreToolUse", matcher: "Edit, Bash", want: true},
+		{file: claudeFile, event: "PreToolUse", matcher: "Bas"},
+		{file: claudeFile, event: "PreToolUse", matcher: "^(?!Read)", want: true},
+		{file: geminiFile, event: "BeforeTool", matcher: "shell", want: true},
+		{file: claudeFile, event: "PreToolUse", keys: `, "if": "Bash(git push *)"`, want: true},
+		{file: claudeFile, event: "PreToolUse", keys: `, "if": "Bash(rm *)"`},
+		{file: claudeFile, event: "PostToolUse", failed: true},
+		{file: claudeFile, event: "PostToolUseFailure"},
+		{file: claudeFile, event: "PostToolUseFailure", failed: true, want: true},
+		{file: claudeFile, event: "PreToolUse", agent: "claude-code"},
+		{file: claudeFile, event: "PreToolUse", agent: "codex", want: true},
+		{file: claudeFile, event: "BeforeTool", agent: "claude-code", want: true},
+		{file: "elsewhere/" + claudeFile, event: "PreToolUse", agent: "claude-code", want: true},
+		{file: ".claude/other.json", event: "PreToolUse", agent: "claude-code", want: true},
+		{file: geminiFile, event: "BeforeModel", agent: "gemini-cli"},
+		{file: codexFile, event: "PostToolUseFailure", agent: "codex", failed: true, want: true},
+	} {
+		list, _, _ := inHome(t, c.file, oneHook(c.event, c.matcher, "true", c.keys))
+		in := shellCall(list[0].Event)
+		if in.Agent, in.Failed = c.agent, c.failed; wants(list[0], in) != c.want {
+			t.Errorf("%+v: got the opposite", c)
+		}
+	}
+}
+
+func TestTimeoutUnits(t *testing.T) {
+	for event, want := range map[string]time.Duration{"BeforeTool": 5 * time.Millisecond, "PreToolUse": 5 * time.Second, "SessionStart": 5 * time.Second} {
+		if list, _, _ := inHome(t, "own.json", oneHook(event, "", "true", `, "timeout": 5`)); list[0].Timeout != want {
+			t.Errorf("%s: got %v, want %v", event, list[0].Timeout, want)
+		}
+	}
+	if list, _, _ := inHome(t, "own.json", oneHook("Stop", "", "true", `, "timeout": "5m"`)); list[0].Timeout != 5*time.Minute {
+		t.Errorf("5m: got %v", list[0].Timeout)
+	}
+}
+
+func TestAgentsSettings(t *testing.T) {
+	const handler = `{"type": "command", "command": "a", "novel": 1}`
+	list, notes, foreign := inHome(t, "copy.json", `{"permissions": {}, "hooks": {"PermissionRequest": [], "PreToolUse": [
+		{"matcher": "Bash", "hooks": [`+handler+`, {"type": "mcp_tool"}]}, {"hooks": [`+handler+`]}]}}`)
+	in := shellCall(hooks.BeforeTool)
+	if !foreign || len(notes) != 4 || len(list) != 2 || !wants(list[0], in) || wants(list[1], in) {
+		t.Errorf("got foreign %v, %d hooks and notes %q; want a repeated hook to fire once", foreign, len(list), notes)
+	}
+	for file, off := range map[string]string{
+		claudeFile: `"disableAllHooks": true`, geminiFile: `"hooksConfig": {"disabled": ["a"]}`, codexFile: `"features": {"hooks": false}`,
+	} {
+		if list, _, _ := inHome(t, file, "{"+off+","+oneHook("SessionStart", "", "a", "")[1:]); len(list) != 0 {
+			t.Errorf("%s left a hook on", off)
+		}
+	}
+}
+
+func TestNotifyGetsItsJSONLast(t *testing.T) {
+	dir := t.TempDir()
+	list, _, _ := inHome(t, ".codex/config.toml", `notify = ["sh", "-c", 'printf %s "$1" > "$0"', "`+dir+`/got"]`)
+	_, err := list[0].Handler.Handle(t.Context(), &hooks.Input{Event: hooks.AfterAgent, Prompt: "hi", Response: "bye"})
+	data, _ := os.ReadFile(filepath.Join(dir, "got"))
+	if got := gjson.GetBytes(data, "[type,input-messages,last-assistant-message]").Raw; err != nil || !list[0].Async || got != `["agent-turn-complete",["hi"],"bye"]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}

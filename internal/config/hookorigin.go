@@ -1,0 +1,121 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/statedir"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// hookOrigin says where a file of hooks comes from. BundleRoot is empty outside a bundle.
+type hookOrigin struct{ Path, BundleRoot, ProjectDir string }
+
+// owner is an agent that has hook files.
+type owner struct {
+	agent string
+	style agents.Style
+	// folder holds files, in the user's home or in a project, unless variable moves it.
+	folder, variable string
+	files            []string
+	// bundles is where in folder it installs bundles, and manifest marks one.
+	bundles, manifest string
+	// types are the handlers that it runs.
+	types []string
+}
+
+var owners = []owner{
+	{"gemini-cli", agents.Gemini, ".gemini", "", []string{"settings.json"}, "extensions", "gemini-extension.json", []string{"command"}},
+	{"claude-code", agents.Claude, ".claude", "CLAUDE_CONFIG_DIR", []string{"settings.json", "settings.local.json"}, "plugins", ".claude-plugin", []string{"command", "http", "prompt", "agent"}},
+	{"codex", agents.Codex, ".codex", "CODEX_HOME", []string{"hooks.json", "config.toml"}, "plugins", ".codex-plugin", []string{"command"}},
+	{"open-interpreter", agents.Codex, ".openinterpreter", "INTERPRETER_HOME", []string{"hooks.json", "config.toml"}, "plugins", ".codex-plugin", []string{"command"}},
+}
+
+// owner returns the agent whose folder or bundle holds the file, or nil.
+func (o hookOrigin) owner() *owner {
+	dir := filepath.Dir(o.Path)
+	for _, belongs := range []func(owner) bool{
+		func(w owner) bool { return filepath.Base(dir) == w.folder || sameFile(dir, os.Getenv(w.variable)) },
+		o.installedBy,
+		func(w owner) bool {
+			return exists(filepath.Join(cmp.Or(o.BundleRoot, filepath.Dir(dir)), w.manifest)) && o.inBundle()
+		},
+	} {
+		if i := slices.IndexFunc(owners, belongs); i >= 0 {
+			return &owners[i]
+		}
+	}
+	return nil
+}
+
+func (o hookOrigin) inBundle() bool {
+	return o.BundleRoot != "" || filepath.Base(o.Path) == "hooks.json"
+}
+
+func (o hookOrigin) installedBy(w owner) bool {
+	return o.inBundle() && strings.HasPrefix(o.Path, filepath.Join(w.home(), w.bundles)+string(filepath.Separator))
+}
+
+func (w owner) home() string {
+	home, _ := os.UserHomeDir()
+	return cmp.Or(os.Getenv(w.variable), filepath.Join(home, w.folder))
+}
+
+// loadedBy reports whether a call comes from an agent that reads the file itself.
+func (o hookOrigin) loadedBy(w owner, in *hooks.Input) bool {
+	if in.Agent != w.agent {
+		return false
+	}
+	dir := filepath.Dir(o.Path)
+	return o.installedBy(w) || slices.Contains(w.files, filepath.Base(o.Path)) &&
+		(sameFile(dir, w.home()) || sameFile(dir, filepath.Join(cmp.Or(in.Cwd, o.ProjectDir), w.folder)))
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// variables are exported to the file's commands, and filled in where they are written as ${NAME}.
+func (o hookOrigin) variables(w *owner) (map[string]string, error) {
+	vars, dir := map[string]string{}, filepath.Dir(o.Path)
+	if w != nil && filepath.Base(dir) == w.folder && !sameFile(dir, w.home()) {
+		vars["GEMINI_PROJECT_DIR"], vars["CLAUDE_PROJECT_DIR"] = filepath.Dir(dir), filepath.Dir(dir)
+	}
+	if o.BundleRoot == "" {
+		return vars, nil
+	}
+	root, err := filepath.Abs(o.BundleRoot)
+	if err != nil {
+		return nil, err
+	}
+	data, err := statedir.Path(filepath.Base(root) + ".data")
+	if err != nil {
+		return nil, err
+	}
+	vars["extensionPath"], vars["CLAUDE_PLUGIN_ROOT"], vars["PLUGIN_ROOT"] = root, root, root
+	vars["CLAUDE_PLUGIN_DATA"], vars["PLUGIN_DATA"] = data, data
+	vars["workspacePath"], vars["pathSeparator"] = cmp.Or(o.ProjectDir, "."), string(filepath.Separator)
+	return vars, os.MkdirAll(data, 0o700)
+}
+
+// agentKeys are common in agents' settings.
+var agentKeys = []string{
+	"permissions", "env", "model", "mcpServers", "modelProvider", "modelProviders", "statusLine", "enabledPlugins",
+	"general", "security", "tools", "ui", "hooksConfig", "features", "notify", "approvalPolicy", "sandboxMode", "description",
+}
+
+// looksForeign reports whether a file has an agent's settings and none of ours.
+func looksForeign(root *userfile.Node) bool {
+	ours := func(f userfile.Field) bool {
+		shared := []string{"hooks", "$schema", "disableAllHooks", "hooksConfig"}
+		return hasKey(new(file), f.Key) && !slices.ContainsFunc(shared, func(key string) bool { return userfile.SameKey(key, f.Key) })
+	}
+	return slices.ContainsFunc(agentKeys, func(key string) bool { return root.Get(key) != nil }) && !slices.ContainsFunc(root.Fields, ours)
+}

@@ -1,0 +1,118 @@
+package hookio
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+)
+
+// Answer is what a hook says to a lifecycle event, in the keys of any style.
+type Answer struct {
+	Deny, Stop                     bool
+	Reason, SystemMessage, Context string
+	// Text is output that is not JSON.
+	Text string
+	// Merged is some of a tool's arguments, and Replaced is all of them.
+	Merged, Replaced json.RawMessage
+	ToolOutput       json.RawMessage
+}
+
+type answerJSON struct {
+	Decision      string `json:"decision"`
+	Reason        string `json:"reason"`
+	Continue      any    `json:"continue"`
+	StopReason    string `json:"stopReason"`
+	SystemMessage string `json:"systemMessage"`
+	Specific      struct {
+		Event     string `json:"hookEventName"`
+		Decision  string `json:"permissionDecision"`
+		Reason    string `json:"permissionDecisionReason"`
+		Context   string `json:"additionalContext"`
+		Merged    value  `json:"tool_input"`
+		Replaced  value  `json:"updatedInput"`
+		Output    value  `json:"updatedToolOutput"`
+		MCPOutput value  `json:"updatedMCPToolOutput"`
+	} `json:"hookSpecificOutput"`
+}
+
+// value is any JSON, and empty for null.
+type value string
+
+func (v *value) UnmarshalJSON(data []byte) error {
+	if string(data) != "null" {
+		*v = value(data)
+	}
+	return nil
+}
+
+func (v value) raw() json.RawMessage {
+	if v == "" {
+		return nil
+	}
+	return json.RawMessage(v)
+}
+
+// Answer reads the result. A refusal holds however the hook ended, and even if the
+// rest of what it printed is wrong.
+func (r Result) Answer() (Answer, error) {
+	a, err := readAnswer(r.Stdout)
+	if len(r.Stdout) == 0 {
+		if logged, _ := readAnswer([]byte(r.Stderr)); logged.Deny || logged.Stop {
+			a = logged
+		}
+	}
+	switch {
+	case a.Deny || a.Stop:
+		a.Reason = cmp.Or(a.Reason, r.Stderr)
+		return a, nil
+	case r.Blocked:
+		return Answer{Deny: true, Reason: cmp.Or(r.Stderr, a.Text, a.Reason)}, nil
+	}
+	return a, cmp.Or(r.Failure, err)
+}
+
+func readAnswer(printed []byte) (Answer, error) {
+	var quoted string
+	if json.Unmarshal(printed, &quoted) == nil && strings.HasPrefix(quoted, "{") {
+		printed = []byte(quoted) // encoded twice
+	}
+	object, startsAsJSON := LastObject(printed), bytes.HasPrefix(printed, []byte("{"))
+	if object == nil && startsAsJSON {
+		return Answer{}, fmt.Errorf("it printed %.200q, which is not valid JSON: print one object, and log to stderr", printed)
+	}
+	var v answerJSON
+	err := Explain(json.Unmarshal(object, &v))
+	if _, isBool := v.Continue.(bool); !isBool && v.Continue != nil {
+		v.Continue = fmt.Sprint(v.Continue) != "false"
+	}
+	if !startsAsJSON && v == (answerJSON{}) { // text, which may quote some JSON
+		return Answer{Text: string(printed)}, nil
+	}
+	s := v.Specific
+	a := Answer{
+		Reason: cmp.Or(s.Reason, v.Reason), SystemMessage: v.SystemMessage, Context: s.Context,
+		Merged: s.Merged.raw(), Replaced: s.Replaced.raw(), ToolOutput: cmp.Or(s.Output, s.MCPOutput).raw(),
+	}
+	for _, decision := range []string{v.Decision, s.Decision} {
+		switch decision = strings.ToLower(decision); decision {
+		case "", "allow", "approve":
+		case "deny", "block":
+			a.Deny = true
+		case "ask", "defer":
+			a.Deny, a.Reason = true, Unasked(cmp.Or(s.Reason, v.Reason), decision)
+		default:
+			err = fmt.Errorf(`unknown decision %.40q: use "allow" or "deny"`, decision)
+		}
+	}
+	if v.Continue == false {
+		a.Stop, a.Reason = true, cmp.Or(v.StopReason, a.Reason)
+	}
+	return a, err
+}
+
+// Unasked is the reason for refusing what a hook wanted the user to decide.
+func Unasked(reason, decision string) string {
+	return strings.TrimSpace(fmt.Sprintf("%s (the hook answered %q, and a proxy has nobody to ask)", reason, decision))
+}
