@@ -199,6 +199,10 @@ func TestABlockedPromptNeverReachesTheModel(t *testing.T) {
 			}),
 			on(hooks.Notification, func(in *hooks.Input) *hooks.Output { notified <- in.Trigger + in.Message; return nil })), s)
 		a.path = "/s/one" + s.path
+		if s.dialect == "anthropic" { // a side call that comes first must not pass the prompt for the main one
+			a.post("/s/one/v1/messages/count_tokens", `{"messages":[{"role":"user","content":"My SECRET."}]}`)
+			a.got = nil
+		}
 		contains(t, "the refusal", a.say("My SECRET."), "a key")
 		contains(t, "the notification", <-notified, "refusal", "a key")
 		equal(t, "the answer", a.say("Hi."), "Hello.")

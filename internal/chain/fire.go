@@ -29,7 +29,7 @@ const maxRuns = 200
 func (c *Call) applies(h *hook, event hooks.Event) bool {
 	_, patch := h.Handler.(hooks.Patch)
 	return h.Event == event && (h.Matcher == nil || !slices.Contains(modelEvents, event) || h.Matcher.MatchString(c.req.Model)) &&
-		(c.host.Input.Call.Kind != string(conv.Side) || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate ||
+		(!c.isSide() || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate ||
 			event == hooks.PreCompress || event == hooks.PostCompress || event == hooks.Notification)
 }
 

@@ -175,7 +175,7 @@ func (c *Call) editInput(ctx context.Context, r round, before []wire.Part) (edit
 		case p.Kind == conv.User && prompts:
 			a := anchor("prompt", r.previous, p.Value.Str(), strconv.Itoa(c.repeats(r, p)))
 			// A blocked prompt that is sent again is judged again.
-			if known := c.recall(a, answered, &edit); (!known || edit.Text != nil) && i == prompt && !answered && !c.compacting {
+			if known := c.recall(a, answered, &edit); (!known || edit.Text != nil) && i == prompt && !answered && !c.compacting && !c.isSide() {
 				edit, err = c.newPrompt(ctx, a)
 			}
 		case p.Kind == conv.Result && c.chain.has(hooks.AfterTool):

@@ -20,6 +20,8 @@ import (
 
 func (c *Call) isMain() bool { return c.host.Input.Call.Kind == string(conv.Main) }
 
+func (c *Call) isSide() bool { return c.host.Input.Call.Kind == string(conv.Side) }
+
 // gather fires an event's hooks, and returns the context that they add.
 func (c *Call) gather(ctx context.Context, event hooks.Event, trigger, text string) (added []string, _ error) {
 	for h := range c.hooksOn(event) {
@@ -107,7 +109,7 @@ func (c *Call) newResult(ctx context.Context, a session.Anchor, result wire.Part
 		c.changed(before, edit.apply(original))
 	}
 	// A side call shows the result to fewer hooks, so it must not speak for them all.
-	if c.host.Input.Call.Kind != string(conv.Side) {
+	if !c.isSide() {
 		c.remember(a, edit)
 	}
 	return edit, nil
@@ -229,7 +231,7 @@ func (c *Call) afterAgent(ctx context.Context, response string) (feedback string
 
 // noteCompaction fires PreCompress if the request asks for a summary of the history.
 func (c *Call) noteCompaction(ctx context.Context, last round) error {
-	c.compacting = c.req.Compacts || c.req.Endpoint.Purpose == wire.Compact || c.req.Endpoint.Purpose == wire.Generate &&
+	c.compacting = c.req.Compacts || c.req.Endpoint.Purpose == wire.Compact || c.req.Endpoint.Purpose == wire.Generate && c.host.Input.Agent != "" &&
 		slices.ContainsFunc(last.input, func(p wire.Part) bool { return p.Kind == conv.User && agents.IsCompaction(p.Value.Str()) })
 	if !c.compacting {
 		return nil

@@ -113,7 +113,7 @@ func (c *Call) forceTools() {
 		return
 	}
 	if len(c.req.Tools) == 0 {
-		if c.host.Input.Call.Kind != string(conv.Side) {
+		if !c.isSide() {
 			c.warnf("a hook forces a tool call, but the request offers no tool that is allowed")
 		}
 		return
