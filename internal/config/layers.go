@@ -237,6 +237,7 @@ func (l *loader) applySwitches() {
 			l.Notes = append(l.Notes, fmt.Sprintf("the hook %q stays on: only the system's config can switch it off", e.Name))
 		}
 	}
+	runOnce(l.Hooks)
 	// A file may name a hook that only some projects have; a flag is meant for this one.
 	for _, name := range l.Disabled {
 		if !slices.ContainsFunc(l.Entries, func(e Entry) bool { return e.Name == name }) {
