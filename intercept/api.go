@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
+	"github.com/modelhook/modelhook/internal/dashboard"
 	"github.com/modelhook/modelhook/internal/script"
 	"github.com/modelhook/modelhook/llm"
 	"github.com/modelhook/modelhook/mocks"
@@ -93,6 +94,7 @@ func (p *Proxy) scriptFor(session string) *script.Script {
 }
 
 func (p *Proxy) addAPI() {
+	(&dashboard.Page{Ledger: p.ledger, Prices: p.prices, Journal: &p.journal}).Register(p.own)
 	p.own.HandleFunc("GET /_/health", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 	})

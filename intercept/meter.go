@@ -124,7 +124,7 @@ func (c *call) settle(err error) {
 	}
 	c.settled = true
 	c.bill(err)
-	entry := journal.Call{ID: c.id, Session: cmp.Or(c.session, c.route.session), Agent: c.who.Agent, Kind: c.who.Kind, Step: c.step,
+	entry := journal.Call{ID: c.id, Session: cmp.Or(c.session, c.route.session), Agent: c.who.Agent, Thread: c.who.Thread, Kind: c.who.Kind, Step: c.step,
 		Endpoint: c.route.endpoint, Source: string(c.source), Status: c.status, Start: c.start}
 	if err != nil {
 		entry.Error = err.Error()

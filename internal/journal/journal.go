@@ -22,14 +22,14 @@ const (
 
 // Call is a model call that has ended.
 type Call struct {
-	ID, Session, Agent string
-	Kind               conv.CallKind
-	Step               int
-	Endpoint           wire.Endpoint
-	Source             string
-	Status             int
-	Error              string
-	Start              time.Time
+	ID, Session, Agent, Thread string
+	Kind                       conv.CallKind
+	Step                       int
+	Endpoint                   wire.Endpoint
+	Source                     string
+	Status                     int
+	Error                      string
+	Start                      time.Time
 	// Reply is what the agent got, if it got one.
 	Reply *llm.Reply
 	Runs  []*conv.HookRun
@@ -186,6 +186,19 @@ func (j *Journal) Calls(session string) []*Call {
 	calls = slices.DeleteFunc(calls, func(c *Call) bool { return session != "" && c.Session != session })
 	slices.SortStableFunc(calls, func(a, b *Call) int { return a.Start.Compare(b.Start) })
 	return calls
+}
+
+// Find returns a call, and the one before it in its conversation. Either may be nil.
+func (j *Journal) Find(id string) (call, before *Call) {
+	calls := j.Calls("")
+	for _, c := range slices.Backward(calls) {
+		if call == nil && c.ID == id {
+			call = c
+		} else if call != nil && c.Session == call.Session && c.Kind == call.Kind && c.Thread == call.Thread {
+			return call, c
+		}
+	}
+	return call, nil
 }
 
 // Forget drops a session's calls.
