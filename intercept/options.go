@@ -28,6 +28,9 @@ type Options struct {
 	CA func() (*certs.Authority, error)
 	// Token, if set, is required of every client. A listener off loopback needs one.
 	Token string
+	// Origins lists the web origins, such as "http://localhost:5173", whose pages may
+	// make model calls. Other pages get 403, and none may read the routes under /_/.
+	Origins []string
 	// Uninspected is "pass" or "refuse", for calls that hooks cannot read. By default
 	// they pass, except that model APIs are refused while a hook fails closed or filters tools.
 	Uninspected string

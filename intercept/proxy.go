@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,6 +43,7 @@ type Proxy struct {
 	transport      *http.Transport
 	upstreams      upstreams
 	intercepted    []*url.URL
+	origins        map[string]bool
 	authority      func() (*certs.Authority, error)
 	connectHandler func() *goproxy.ProxyHttpServer
 	tunnels        tunnels
@@ -112,6 +112,9 @@ func (p *Proxy) setUpNetwork() (err error) {
 		return err
 	}
 	if p.intercepted, err = parseHosts(p.opts.Intercept); err != nil {
+		return err
+	}
+	if p.origins, err = parseOrigins(p.opts.Origins); err != nil {
 		return err
 	}
 	p.server = &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
@@ -183,7 +186,12 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if origin == nil && r.URL.IsAbs() && !p.isSelf(r.URL.Host) {
 		origin = &url.URL{Scheme: r.URL.Scheme, Host: r.URL.Host}
 	}
-	if !p.admit(w, r, origin != nil || r.Method == http.MethodConnect) {
+	w, admitted := p.admit(w, r, origin)
+	if !admitted {
+		return
+	}
+	if origin == nil && r.Method != http.MethodConnect && isOwnPath(r.URL.Path) {
+		p.own.ServeHTTP(w, r) // before the hooks are taken, so that a viewer does not hold on to old ones
 		return
 	}
 	inForce, done := p.hooks.use()
@@ -192,8 +200,6 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodConnect:
 		p.connect(w, r)
-	case origin == nil && (r.URL.Path == "/_" || strings.HasPrefix(r.URL.Path, "/_/")):
-		p.own.ServeHTTP(w, r)
 	case origin != nil && originOf(r) == nil && !p.intercepts(origin):
 		c.passThrough(r.URL)
 	case c.route.isModel && r.Header.Get("Upgrade") != "" && r.Method == http.MethodGet:

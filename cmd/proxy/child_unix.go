@@ -4,11 +4,15 @@ package main
 
 import (
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
 var relayedSignals = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2}
+
+// detached keeps a process from our terminal and its signals.
+var detached = &syscall.SysProcAttr{Setsid: true}
 
 // sentByTerminal reports whether the child has had this signal already. A terminal
 // signals its whole foreground group, and agents take a second Ctrl-C as "quit".

@@ -7,5 +7,8 @@ import (
 
 var relayedSignals = []os.Signal{os.Interrupt, syscall.SIGTERM}
 
+// detached keeps a process from our console's signals.
+var detached = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+
 // sentByTerminal is always true: a console signals every process attached to it.
 func sentByTerminal(os.Signal) bool { return true }

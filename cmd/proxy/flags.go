@@ -37,6 +37,7 @@ type flags struct {
 	replayPace                       bool
 	idleTimeout                      time.Duration
 	intercept, upstreamCA            []string
+	origins                          []string
 	token, uninspected               string
 	// forward is nil unless run was given --forward.
 	forward *bool
@@ -48,7 +49,8 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringArrayVar(&f.upstreams, "upstream", nil, "send calls to `[NAME=]URL`; without NAME, all of them (repeatable)")
 	set.StringArrayVar(&f.intercept, "intercept", nil, "in forward mode, decrypt `HOST` too (repeatable)")
 	set.StringArrayVar(&f.upstreamCA, "upstream-ca", nil, "trust the CAs in `FILE` when dialling an upstream (repeatable)")
-	set.StringVar(&f.token, "token", "", "serve only clients that give `TOKEN` (default: $"+tokenVariable+")")
+	f.addTokenTo(cmd)
+	set.StringArrayVar(&f.origins, "allow-origin", nil, "let web pages from `ORIGIN` make model calls (repeatable)")
 	set.StringVar(&f.uninspected, "uninspected", "", "`pass|refuse` a call that the proxy cannot read (default: pass, unless a guard would miss it)")
 	f.ledgerFlags.addTo(cmd)
 	f.addSwitchesTo(cmd)
@@ -71,6 +73,10 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringVar(&f.log, "log", "", "append the log to `FILE` (default: "+defaultLog+")")
 }
 
+func (f *flags) addTokenTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.token, "token", "", "serve only clients that give `TOKEN` (default: $"+tokenVariable+")")
+}
+
 // load reads the config files and lays the flags over them.
 func (f *flags) load() (config.Layers, error) {
 	if err := f.check(); err != nil {
@@ -83,6 +89,7 @@ func (f *flags) load() (config.Layers, error) {
 	cfg.Listen = cmp.Or(f.listen, cfg.Listen)
 	cfg.Forward = *cmp.Or(f.forward, &cfg.Forward)
 	cfg.Intercept, cfg.UpstreamCA = append(cfg.Intercept, f.intercept...), append(cfg.UpstreamCA, f.upstreamCA...)
+	cfg.Origins = append(cfg.Origins, f.origins...)
 	cfg.Uninspected = cmp.Or(f.uninspected, cfg.Uninspected)
 	if cfg.Token = cmp.Or(f.token, os.Getenv(tokenVariable), cfg.Token); !tokenText.MatchString(cfg.Token) {
 		return cfg, errors.New("the token must fit in a URL; use only letters, digits, - and _, as `openssl rand -hex 16` does")
@@ -148,8 +155,8 @@ func splitPatterns(values []string) []string {
 func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
 	opts = intercept.Options{Upstreams: cfg.Upstreams, Hooks: allHooks(cfg), Edits: "default", IdleTimeout: cfg.IdleTimeout,
 		Ledger: cfg.Ledger, Prices: cfg.Prices, KeepStreamOptions: cfg.NoIncludeUsage,
-		Budget:    intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt},
-		Intercept: cfg.Intercept, UpstreamCA: cfg.UpstreamCA, Token: cfg.Token, Uninspected: cfg.Uninspected,
+		Budget:    budgetOf(cfg),
+		Intercept: cfg.Intercept, UpstreamCA: cfg.UpstreamCA, Token: cfg.Token, Origins: cfg.Origins, Uninspected: cfg.Uninspected,
 		CA:            sync.OnceValues(func() (*certs.Authority, error) { return withCA(certs.Open) }),
 		ForwardMisses: cfg.OnMiss == "forward",
 		Cassette:      intercept.Cassette{Record: cfg.Record, Replay: cfg.Replay, Masks: cfg.Masks, Ignore: cfg.ReplayIgnore, Pace: cfg.ReplayPace}}
@@ -157,6 +164,10 @@ func proxyOptions(cfg config.Config) (opts intercept.Options, err error) {
 		opts.Mock, err = mocks.Load(cfg.Mock)
 	}
 	return opts, err
+}
+
+func budgetOf(cfg config.Config) intercept.Budget {
+	return intercept.Budget{Session: intercept.Limit(cfg.Budget.Session), Day: intercept.Limit(cfg.Budget.Day), WarnAt: cfg.Budget.WarnAt}
 }
 
 // allHooks returns the files' hooks, and then the one that denyTool and allowTool stand for.

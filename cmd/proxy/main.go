@@ -46,7 +46,7 @@ func execute() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), serveCommand(), costCommand(), pricesCommand(), cassetteCommand(), caCommand(), hooksCommand())
+	root.AddCommand(runCommand(), serveCommand(), pageCommand(), costCommand(), pricesCommand(), cassetteCommand(), caCommand(), hooksCommand())
 
 	err, code := root.Execute(), 0
 	if exit, ok := errors.AsType[exitError](err); ok {

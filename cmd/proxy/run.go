@@ -22,7 +22,7 @@ import (
 func runCommand() *cobra.Command {
 	var f flags
 	var session string
-	var forward bool
+	var forward, open bool
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND...",
 		Short: "Run a command with its model calls going through the proxy",
@@ -33,17 +33,18 @@ func runCommand() *cobra.Command {
 			if cmd.Flags().Changed("forward") {
 				f.forward = &forward
 			}
-			return run(&f, session, command)
+			return run(&f, session, open, command)
 		},
 	}
 	f.addTo(cmd, "a free loopback port", "proxy.log in the state folder")
 	cmd.Flags().StringVar(&session, "session", "", "go on with the session `ID` and its budget (default: a new one)")
 	cmd.Flags().BoolVar(&forward, "forward", false, "use HTTPS_PROXY and the local CA instead of base URLs")
+	cmd.Flags().BoolVar(&open, "open", false, "show the session's live page in the browser")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
-func run(f *flags, session string, command []string) error {
+func run(f *flags, session string, open bool, command []string) error {
 	if len(command) == 0 {
 		return errors.New("no command to run; try `proxy run [flags] -- COMMAND...`")
 	}
@@ -84,6 +85,9 @@ func run(f *flags, session string, command []string) error {
 		return err
 	}
 	tell(os.Stderr, slices.Concat(cfg.Untrusted(), cfg.Notes, launch.Notes)...)
+	if open {
+		openPage(url, opts.Token, opts.Session)
+	}
 
 	// Nothing is printed while the child has the terminal.
 	began, served := time.Now(), start(proxy, listener)

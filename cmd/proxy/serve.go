@@ -52,14 +52,11 @@ func serve(f *flags) error {
 		log = file
 	}
 	opts.Log = zerolog.New(log).With().Timestamp().Logger()
-	listener, url, err := listen(cmp.Or(cfg.Listen, defaultListen))
+	listener, url, err := listenGuarded(cmp.Or(cfg.Listen, defaultListen), opts.Token)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	if exposed(listener) && opts.Token == "" {
-		return fmt.Errorf("other machines could use a proxy on %s; set $%s or --token to a secret, or listen on %s", cfg.Listen, tokenVariable, defaultListen)
-	}
 	proxy, err := intercept.New(opts)
 	if err != nil {
 		return err
@@ -67,10 +64,9 @@ func serve(f *flags) error {
 
 	interrupted, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
-	tell(os.Stderr, slices.Concat(cfg.Untrusted(), cfg.Notes, []string{"listening on " + url})...)
-	target := agents.Target{URL: url}
+	tell(os.Stderr, slices.Concat(cfg.Untrusted(), cfg.Notes, []string{"listening on " + url, pageNote(url, opts.Token, "")})...)
+	target := agents.Target{URL: url, Token: shownToken(opts.Token)}
 	if opts.Token != "" {
-		target.Token = "$" + tokenVariable // what a server prints is often kept
 		fmt.Printf("# First set %s to the token.\n", tokenVariable)
 	}
 	fmt.Print(agents.Exports(target.BaseURL()), agents.ForwardExports(target))

@@ -25,6 +25,24 @@ func listen(addr string) (net.Listener, string, error) {
 	return listener, "http://" + net.JoinHostPort(host, port), nil
 }
 
+// listenGuarded is listen, but refuses to let other machines in without a token.
+func listenGuarded(addr, token string) (net.Listener, string, error) {
+	listener, url, err := listen(addr)
+	if err == nil && exposed(listener) && token == "" {
+		_ = listener.Close()
+		return nil, "", fmt.Errorf("other machines could use a proxy on %s; set $%s or --token to a secret, or listen on %s", addr, tokenVariable, defaultListen)
+	}
+	return listener, url, err
+}
+
+// shownToken stands in for a token, since what a server prints is often kept.
+func shownToken(token string) string {
+	if token == "" {
+		return ""
+	}
+	return "$" + tokenVariable
+}
+
 // exposed reports whether other machines may reach a listener.
 func exposed(listener net.Listener) bool {
 	addr, ok := listener.Addr().(*net.TCPAddr)

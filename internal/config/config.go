@@ -16,6 +16,7 @@ import (
 
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/internal/userfile"
+	"github.com/modelhook/modelhook/internal/weborigin"
 )
 
 // Config is the sum of some files. A setting that none of them has is zero.
@@ -37,6 +38,7 @@ type Config struct {
 	Forward                bool
 	Intercept, UpstreamCA  []string
 	Token, Uninspected     string
+	Origins                []string
 	Hooks                  []hooks.Hook
 	// Notes tell the user of what was read but has no effect.
 	Notes []string
@@ -65,6 +67,7 @@ type file struct {
 	Intercept       []string         `key:"intercept,intercepts"`
 	UpstreamCA      []path           `key:"upstreamCA,upstreamCAs"`
 	Token           string           `key:"token"`
+	Origins         []origin         `key:"allowOrigin,allowOrigins"`
 	Uninspected     uninspected      `key:"uninspected"`
 	Include         []path           `key:"include,includes"`
 	Bundles         []path           `key:"bundles,bundle"`
@@ -116,6 +119,9 @@ func (c *Config) add(f file) {
 		c.UpstreamCA = append(c.UpstreamCA, string(p))
 	}
 	c.Token = cmp.Or(f.Token, c.Token)
+	for _, o := range f.Origins {
+		c.Origins = append(c.Origins, string(o))
+	}
 	c.Uninspected = cmp.Or(string(f.Uninspected), c.Uninspected)
 	maps.Copy(c.Upstreams, f.Upstreams)
 	c.DenyTools = append(c.DenyTools, f.DenyTools...)
@@ -169,6 +175,17 @@ func (a *address) DecodeNode(n *userfile.Node) error {
 		return n.Errorf(`"listen" needs a host and a port, such as "127.0.0.1:7788"`)
 	}
 	*a = address(n.Text)
+	return nil
+}
+
+type origin string
+
+func (o *origin) DecodeNode(n *userfile.Node) error {
+	text, err := weborigin.Parse(n.Text)
+	if err != nil {
+		return n.Errorf("%w", err)
+	}
+	*o = origin(text)
 	return nil
 }
 
