@@ -134,7 +134,7 @@ func (c *call) settle(err error) {
 	if c.hooks != nil {
 		entry.Runs, entry.Endpoint = c.hooks.Runs, c.req.Endpoint
 	}
-	c.proxy.journal.Add(entry, c.drafts, c.mask)
+	c.proxy.journal.Add(entry, c.drafts, journal.Filters{Mask: c.mask, Hide: c.chain.Redaction("[a secret]")})
 	c.proxy.report.called(c, err)
 }
 

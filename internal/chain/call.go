@@ -68,13 +68,31 @@ func (c *Call) masked(text string) string {
 
 // Scrub takes out of a text the credentials and what any redact hook matches.
 func (c *Call) Scrub(text string) string {
-	pieces := []string{c.masked(text)}
-	for _, h := range c.chain.hooks {
+	if redaction := c.chain.Redaction(""); redaction != nil {
+		return redaction([]string{c.masked(text)})[0]
+	}
+	return c.masked(text)
+}
+
+// Redaction returns what all the redact hooks do, or nil if there are none. A
+// replacement that is not empty is used in place of theirs.
+func (c *Chain) Redaction(replacement string) wire.Rewriter {
+	var all []wire.Rewriter
+	for _, h := range c.hooks {
 		if r, ok := h.Handler.(hooks.Redact); ok {
-			pieces = rewriter(r)(pieces)
+			r.Replacement = cmp.Or(replacement, r.Replacement)
+			all = append(all, rewriter(r))
 		}
 	}
-	return pieces[0]
+	if all == nil {
+		return nil
+	}
+	return func(pieces []string) []string {
+		for _, rewrite := range all {
+			pieces = rewrite(pieces)
+		}
+		return pieces
+	}
 }
 
 // Before fires BeforeModel and BeforeToolSelection, which edit the request. It

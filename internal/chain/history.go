@@ -71,9 +71,10 @@ func cue(p wire.Part) string {
 func signature(turn []wire.Part) string {
 	var reply llm.Reply
 	for _, p := range turn {
-		if p.Kind == conv.Model {
+		switch p.Kind {
+		case conv.Model:
 			reply.Text += p.Value.Str()
-		} else if p.Kind == conv.ToolCall {
+		case conv.ToolCall:
 			reply.ToolCalls = append(reply.ToolCalls, llm.ToolCall{Name: p.Name})
 		}
 	}

@@ -133,6 +133,9 @@ func isScript(b *wire.Block) bool { return agents.IsScriptTool(b.Name, b.FreeTex
 
 // Called names the tools that a reply calls, with those that its scripts call.
 func Called(reply *wire.Reply) (names []string) {
+	for _, b := range reply.Fate().Dropped {
+		names = append(names, b.Name+" (blocked)")
+	}
 	for _, b := range reply.Select(0, true) {
 		if names = append(names, strings.Clone(b.Name)); isScript(b) {
 			calls, _ := agents.ScriptCalls(b.Content()) // one that cannot be read still counts as itself

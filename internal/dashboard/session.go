@@ -60,7 +60,7 @@ func (p *Page) session(ctx context.Context, id string, page int) (*sessionView, 
 // callCharts draws cost and context size. saved draws what mocks saved in place of the cost.
 func (p *Page) callCharts(rows []callRow, saved bool) (costs, contexts chart) {
 	cached, fresh := series{"cached input", "c1"}, series{"fresh input", "c0"}
-	costs = chart{Title: "Cost by call", From: "Call 1", To: strconv.Itoa(len(rows)), Series: []series{cached, fresh, {"output", "c2"}}}
+	costs = chart{Title: "Cost by call", From: "Call 1", To: "Call " + strconv.Itoa(len(rows)), Series: []series{cached, fresh, {"output", "c2"}}}
 	contexts = chart{Title: "Context size by call", From: costs.From, To: costs.To, Series: []series{cached, fresh}}
 	if saved {
 		costs.Title = "Cost saved by call"

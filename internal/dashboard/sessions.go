@@ -32,12 +32,11 @@ func (p *Page) sessions(ctx context.Context, host string, page int) (*sessionsVi
 	}
 	year, month, day := time.Now().Date()
 	today := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
-	first := today.AddDate(0, 0, 1-spendDays)
-	recent, err := p.Ledger.Report(ctx, ledger.Query{By: "day-model", Since: first})
+	recent, err := p.Ledger.Report(ctx, ledger.Query{By: "day-model", Since: today.AddDate(0, 0, 1-spendDays)})
 	if err != nil {
 		return nil, err
 	}
-	v := &sessionsView{Host: host, Total: all.Total.Totals, Spend: spendChart(recent.Groups, first)}
+	v := &sessionsView{Host: host, Total: all.Total.Totals, Spend: spendChart(recent.Groups, today)}
 	for _, g := range recent.Groups {
 		if g.Day == today.Format(time.DateOnly) {
 			v.Today.USD, v.Today.Unpriced = v.Today.USD.Add(g.USD), v.Today.Unpriced+g.Unpriced
@@ -50,7 +49,12 @@ func (p *Page) sessions(ctx context.Context, host string, page int) (*sessionsVi
 
 func dollars(height float64) string { return cost.USD(height).Short() }
 
-func spendChart(groups []ledger.Group, first time.Time) chart {
+func spendChart(groups []ledger.Group, today time.Time) chart {
+	days := 7
+	if len(groups) > 0 && groups[0].Day <= today.AddDate(0, 0, -days).Format(time.DateOnly) {
+		days = spendDays
+	}
+	first := today.AddDate(0, 0, 1-days)
 	byModel := map[string]cost.USD{}
 	for _, g := range groups {
 		if g.USD > 0 {
@@ -66,7 +70,7 @@ func spendChart(groups []ledger.Group, first time.Time) chart {
 		}
 		c.Series = append(c.Series, series{model, "c" + strconv.Itoa(i)})
 	}
-	bars := make([]bar, spendDays)
+	bars := make([]bar, days)
 	for i := range bars {
 		day := first.AddDate(0, 0, i)
 		key := day.Format(time.DateOnly)

@@ -26,8 +26,8 @@ func (c *Call) Diff(run *conv.HookRun) string {
 // lines lays JSON out with a line for each value, and for each line of a long text.
 func lines(raw string) string {
 	var out bytes.Buffer
-	if json.Indent(&out, []byte(raw), "", "  ") != nil {
+	if json.Indent(&out, []byte(raw), "", " ") != nil {
 		return raw
 	}
-	return strings.NewReplacer(`\\`, `\\`, `\n`, "\\n\n").Replace(out.String())
+	return strings.NewReplacer(`\\`, `\\`, `\n`, "\n").Replace(out.String())
 }

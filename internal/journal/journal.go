@@ -85,9 +85,23 @@ func NewDraft(root *jsontree.Node) Draft {
 	return d
 }
 
-// Add keeps a call with the versions of its request. mask, if not nil, takes the
-// credentials out of a text.
-func (j *Journal) Add(c Call, drafts []Draft, mask func(string) string) {
+// Filters take secrets out of what is kept. Either may be nil.
+type Filters struct {
+	// Mask removes credentials from any text.
+	Mask func(string) string
+	// Hide removes what redact hooks match, from the text that they had yet to see.
+	Hide wire.Rewriter
+}
+
+func (f Filters) hidden(text string) string {
+	if f.Hide != nil {
+		text = f.Hide([]string{text})[0]
+	}
+	return own(text, f.Mask)
+}
+
+// Add keeps a call with the versions of its request.
+func (j *Journal) Add(c Call, drafts []Draft, filters Filters) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.chunks == nil {
@@ -95,20 +109,21 @@ func (j *Journal) Add(c Call, drafts []Draft, mask func(string) string) {
 	}
 	// These would otherwise keep the whole request that they are part of alive.
 	c.Endpoint.Model, c.Session = strings.Clone(c.Endpoint.Model), strings.Clone(c.Session)
-	for i := range drafts {
-		c.versions = append(c.versions, j.keep(&c, drafts[:i+1], mask))
+	c.versions = make([]body, len(drafts))
+	for i := range slices.Backward(drafts) {
+		j.keep(&c, drafts, i, filters)
 	}
 	runs := make([]*conv.HookRun, len(c.Runs))
 	for i, run := range c.Runs {
 		runs[i] = new(*run)
 		for _, text := range []*string{&runs[i].Reason, &runs[i].Log, &runs[i].Before, &runs[i].After} {
-			*text = own(*text, mask)
+			*text = filters.hidden(*text)
 			c.size += len(*text) + 32
 		}
 	}
 	c.Runs = runs
 	if c.Reply != nil {
-		c.Reply = keepReply(&c, *c.Reply, mask)
+		c.Reply = keepReply(&c, *c.Reply, filters.Mask)
 	}
 	j.calls, j.size = append(j.calls, &c), j.size+c.size
 	for len(j.calls) > MaxCalls || j.size > MaxBytes && len(j.calls) > 1 {
@@ -124,33 +139,44 @@ func own(text string, mask func(string) string) string {
 	return strings.Clone(text)
 }
 
-// keep stores the last of the drafts. Those before it are already among c's versions.
-func (j *Journal) keep(c *Call, drafts []Draft, mask func(string) string) body {
-	last := len(drafts) - 1
-	b := make(body, len(drafts[last]))
-	for i, f := range drafts[last] {
+// keep stores version n. The later ones are stored already.
+func (j *Journal) keep(c *Call, drafts []Draft, n int, filters Filters) {
+	var next Draft
+	if n+1 < len(drafts) {
+		next = drafts[n+1]
+	} else {
+		filters.Hide = nil // this is what was sent
+	}
+	b := make(body, len(drafts[n]))
+	for i, f := range drafts[n] {
 		b[i] = field{key: strings.Clone(f.key), list: f.list, chunks: make([]*chunk, len(f.texts))}
 		c.size += 8*len(f.texts) + 96
 		for k, text := range f.texts {
-			// Most of a version is the very same memory as the one before, which compares at once.
-			if last > 0 && i < len(drafts[last-1]) && k < len(drafts[last-1][i].texts) && drafts[last-1][i].texts[k] == text {
-				b[i].chunks[k] = c.versions[last-1][i].chunks[k]
+			// Most of a version is the very same memory as the next, which compares at once.
+			if i < len(next) && k < len(next[i].texts) && next[i].texts[k] == text {
+				b[i].chunks[k] = c.versions[n+1][i].chunks[k]
 			} else {
-				b[i].chunks[k] = j.chunk(text, mask)
+				b[i].chunks[k] = j.chunk(text, f.list, filters)
 			}
 			b[i].chunks[k].uses++
 		}
 	}
-	return b
+	c.versions[n] = b
 }
 
-func (j *Journal) chunk(text string, mask func(string) string) *chunk {
+func (j *Journal) chunk(text string, item bool, filters Filters) *chunk {
 	hash := maphash.String(seed, text)
-	c := j.chunks[hash]
-	if c == nil {
-		c = &chunk{text: own(text, mask), hash: hash}
-		j.chunks[hash], j.size = c, j.size+c.size()
+	if c := j.chunks[hash]; c != nil {
+		return c
 	}
+	if filters.Hide != nil && item {
+		text = wire.RewriteJSON(text, filters.Hide)
+	} else if filters.Hide != nil {
+		text = wire.RewriteJSON("{"+text+"}", filters.Hide)
+		text = text[1 : len(text)-1]
+	}
+	c := &chunk{text: own(text, filters.Mask), hash: hash}
+	j.chunks[hash], j.size = c, j.size+c.size()
 	return c
 }
 

@@ -84,3 +84,6 @@ func rewriteArgs(args string, freeText bool, rewrite Rewriter) string {
 	rewriteStrings(root, rewrite, nil)
 	return root.Document()
 }
+
+// RewriteJSON applies rewrite to every string in a document.
+func RewriteJSON(text string, rewrite Rewriter) string { return rewriteArgs(text, false, rewrite) }
