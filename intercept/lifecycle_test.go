@@ -313,7 +313,7 @@ func TestHooksCanBeReplaced(t *testing.T) {
 	r.send(s)
 	run := r.proxy.Calls("")[1].Hooks[0]
 	equal(t, "the decision", run.Decision, "edit")
-	if lines := strings.Split(run.Diff, "\n"); !slices.Contains(lines, `-  "model": "m1",`) || !slices.Contains(lines, `+  "model": "m2",`) {
+	if lines := strings.Split(run.Diff, "\n"); !slices.Contains(lines, `- "model": "m1",`) || !slices.Contains(lines, `+ "model": "m2",`) {
 		t.Errorf("the diff is\n%s", run.Diff)
 	}
 }

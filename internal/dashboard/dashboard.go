@@ -82,7 +82,7 @@ func (p *Page) serveView(w http.ResponseWriter, r *http.Request) {
 		name, f.Title = "session", f.Session
 		f.View, err = p.session(r.Context(), f.Session, page)
 	default:
-		f.View, err = p.sessions(r.Context(), r.Host, page)
+		f.View, err = p.sessions(r.Context(), page)
 	}
 	status := http.StatusOK
 	if err != nil {

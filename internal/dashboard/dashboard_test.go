@@ -62,7 +62,7 @@ func (s site) expect(path, pattern string) string {
 
 func TestViews(t *testing.T) {
 	s := newSite(t)
-	s.expect("/_/", "No calls yet.*ANTHROPIC_BASE_URL=http://127.0.0.1")
+	s.expect("/_/", "No calls yet.*proxy run -- claude")
 	s.talk("first")
 	s.talk("first", "second sk-live-123 THE-AGENTS-KEY")
 	s.talk("changed", "second", "third")
@@ -70,7 +70,7 @@ func TestViews(t *testing.T) {
 	s.expect("/_/?session=s", `Cost saved by call.*class="break".*Where the money went.*cache break`)
 
 	id := s.Calls("s")[1].ID
-	pages := s.expect("/_/?session=s&call="+id, `New since the last call.*second \[REDACTED\].*Earlier.*first.*removed">[^<]*\[a secret\].*<del>Bash</del>`) +
+	pages := s.expect("/_/?session=s&call="+id, `New since the last call.*second \[REDACTED\].*removed">[^<]*\[a secret\].*<del>Bash</del>.*Earlier.*first`) +
 		s.expect("/_/text?original=1&call="+id, `"Bash".*\[CREDENTIAL\]`) + s.expect("/_/text?part=0&call="+id, `^first$`)
 	if strings.Contains(pages, "sk-live-123") || strings.Contains(pages, "AGENTS-KEY") {
 		t.Error("the page shows a secret")

@@ -13,8 +13,6 @@ import (
 )
 
 type sessionsView struct {
-	// Host is for the empty state's example.
-	Host  string
 	Total ledger.Totals
 	Today ledger.Totals
 	Spend chart
@@ -25,7 +23,7 @@ type sessionsView struct {
 // spendDays is how far back the chart of spend goes.
 const spendDays = 30
 
-func (p *Page) sessions(ctx context.Context, host string, page int) (*sessionsView, error) {
+func (p *Page) sessions(ctx context.Context, page int) (*sessionsView, error) {
 	all, err := p.Ledger.Report(ctx, ledger.Query{By: "session"})
 	if err != nil {
 		return nil, err
@@ -36,7 +34,7 @@ func (p *Page) sessions(ctx context.Context, host string, page int) (*sessionsVi
 	if err != nil {
 		return nil, err
 	}
-	v := &sessionsView{Host: host, Total: all.Total.Totals, Spend: spendChart(recent.Groups, today)}
+	v := &sessionsView{Total: all.Total.Totals, Spend: spendChart(recent.Groups, today)}
 	for _, g := range recent.Groups {
 		if g.Day == today.Format(time.DateOnly) {
 			v.Today.USD, v.Today.Unpriced = v.Today.USD.Add(g.USD), v.Today.Unpriced+g.Unpriced
