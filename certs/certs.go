@@ -67,7 +67,7 @@ func (a *Authority) Path() string { return filepath.Join(a.dir, certificateFile)
 // Expires returns when the authority's certificate ends.
 func (a *Authority) Expires() time.Time { return a.root.cert.NotAfter }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+var hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`) })
 
 // Leaf returns a server certificate for a host name or an IP address, with no port.
 // Callers share the result, and must not change it.
@@ -101,7 +101,7 @@ func (a *Authority) issue(host string) (*tls.Certificate, error) {
 	switch ip := net.ParseIP(host); {
 	case ip != nil:
 		template.IPAddresses = []net.IP{ip}
-	case len(host) <= 253 && hostName.MatchString(host):
+	case len(host) <= 253 && hostName().MatchString(host):
 		template.DNSNames = []string{host}
 	default:
 		return nil, fmt.Errorf("%.80q is not a host name or an IP address", host)

@@ -23,7 +23,7 @@ import (
 
 const tokenVariable = "MODELHOOK_TOKEN"
 
-var tokenText = regexp.MustCompile(`^[\w-]*$`)
+var tokenText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]*$`) })
 
 // flags are those that run and serve share.
 type flags struct {
@@ -51,7 +51,7 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringArrayVar(&f.upstreamCA, "upstream-ca", nil, "trust the CAs in `FILE` when dialling an upstream (repeatable)")
 	f.addTokenTo(cmd)
 	set.StringArrayVar(&f.origins, "allow-origin", nil, "let web pages from `ORIGIN` make model calls (repeatable)")
-	set.StringVar(&f.uninspected, "uninspected", "", "`pass|refuse` a call that the proxy cannot read (default: pass, unless a guard would miss it)")
+	set.StringVar(&f.uninspected, "uninspected", "", "what to do with a call that the proxy cannot read: `pass|refuse` (default: pass, unless a guard would miss it)")
 	f.ledgerFlags.addTo(cmd)
 	f.addSwitchesTo(cmd)
 	set.Func("budget", "refuse calls once a session has cost `USD`", func(usd string) error {
@@ -65,11 +65,11 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringVar(&f.mock, "mock", "", "answer from the script in `FILE`, and dial no upstream")
 	set.StringVar(&f.record, "record", "", "write each call to the cassette `FILE`")
 	set.StringVar(&f.replay, "replay", "", "answer from the cassette `FILE`, and dial no upstream")
-	set.StringVar(&f.onMiss, "on-miss", "", "`fail|forward` a call that the script or cassette cannot answer (default: fail)")
+	set.StringVar(&f.onMiss, "on-miss", "", "what to do with a call that the script or cassette cannot answer: `fail|forward` (default: fail)")
 	set.StringArrayVar(&f.masks, "mask", nil, "on replay, let text that matches `REGEX` differ (repeatable)")
 	set.StringSliceVar(&f.replayIgnore, "replay-ignore", nil, "on replay, do not match on `PART`: model, system, tools, tool-descriptions, results")
 	set.BoolVar(&f.replayPace, "replay-pace", false, "replay at the recorded pace")
-	set.DurationVar(&f.idleTimeout, "idle-timeout", 0, "give up on an upstream that is silent for this long (default: 10m)")
+	set.DurationVar(&f.idleTimeout, "idle-timeout", 0, "give up on an upstream that is silent for `DURATION` (default: 10m)")
 	set.StringVar(&f.log, "log", "", "append the log to `FILE` (default: "+defaultLog+")")
 }
 
@@ -91,7 +91,7 @@ func (f *flags) load() (config.Layers, error) {
 	cfg.Intercept, cfg.UpstreamCA = append(cfg.Intercept, f.intercept...), append(cfg.UpstreamCA, f.upstreamCA...)
 	cfg.Origins = append(cfg.Origins, f.origins...)
 	cfg.Uninspected = cmp.Or(f.uninspected, cfg.Uninspected)
-	if cfg.Token = cmp.Or(f.token, os.Getenv(tokenVariable), cfg.Token); !tokenText.MatchString(cfg.Token) {
+	if cfg.Token = cmp.Or(f.token, os.Getenv(tokenVariable), cfg.Token); !tokenText().MatchString(cfg.Token) {
 		return cfg, errors.New("the token must fit in a URL; use only letters, digits, - and _, as `openssl rand -hex 16` does")
 	}
 	cfg.Mock = cmp.Or(f.mock, cfg.Mock)

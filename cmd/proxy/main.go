@@ -47,6 +47,9 @@ func execute() int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), serveCommand(), pageCommand(), costCommand(), pricesCommand(), cassetteCommand(), caCommand(), hooksCommand())
+	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
+		addCompletions(root)
+	}
 
 	err, code := root.Execute(), 0
 	if exit, ok := errors.AsType[exitError](err); ok {

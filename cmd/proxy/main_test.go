@@ -46,9 +46,13 @@ func condition(name string) (bool, error) {
 }
 
 // TestScripts runs testdata/*.txtar. $UPSTREAM answers with the path and the body it got,
-// and under /metered also with usage.
+// and under /metered also with usage. /prices.yaml is a price table.
 func TestScripts(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/prices.yaml" {
+			fmt.Fprint(w, "version: 1\nprices: [{model: m, input: 1, output: 2}]\n")
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		w.Header().Set("Content-Type", "application/json")
 		usage := ""

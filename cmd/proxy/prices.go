@@ -46,7 +46,7 @@ func pricesCommand() *cobra.Command {
 		},
 	}
 	layers.addTo(cmd)
-	cmd.Flags().StringArrayVar(&files, "prices", nil, "lay the prices in `FILE` over the others")
+	cmd.Flags().StringArrayVar(&files, "prices", nil, "read more prices from `FILE` (repeatable)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print every rate, as JSON")
 	cmd.AddCommand(pricesSetCommand(), pricesUpdateCommand())
 	return cmd

@@ -1,17 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
-	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/modelhook/modelhook/internal/cassette"
 	"github.com/modelhook/modelhook/internal/conv"
@@ -115,82 +109,29 @@ func encode(v any) []byte {
 	return data
 }
 
-// recordedCall is the part of a cassette's line that makes a sample.
-type recordedCall struct {
-	Call                    int
-	Model                   string
-	System, Messages, Tools []recordedItem
-	Reply                   struct {
-		Text  string
-		Calls json.RawMessage `json:"tool_calls"`
-	}
-}
-
-type recordedItem struct {
-	Upto, Same, Name, Text string
-	Kind                   conv.Kind
-	JSON                   json.RawMessage
-}
-
 func recordedSample(path string, number int) (sample, error) {
-	if _, _, err := cassette.Script(path); err != nil { // it checks every line and address
-		return sample{}, err
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	call, err := cassette.ReadCall(path, number)
 	if err != nil {
 		return sample{}, err
 	}
-	lists, last := map[string][]recordedItem{}, 0
-	for dec := json.NewDecoder(bytes.NewReader(data)); ; {
-		var c recordedCall
-		if dec.Decode(&c) != nil {
-			return sample{}, fmt.Errorf("%s has no call %d; give --call a number from 1 to %d", path, number, last)
-		}
-		last = c.Call
-		c.System, c.Messages, c.Tools = resolve(lists, last, "system", c.System), resolve(lists, last, "messages", c.Messages), resolve(lists, last, "tools", c.Tools)
-		if last == number {
-			return c.sample(), nil
-		}
-	}
-}
-
-// resolve writes out a list's references. lists maps an address to the list that ends there.
-func resolve(lists map[string][]recordedItem, call int, name string, entries []recordedItem) (list []recordedItem) {
-	for i, e := range entries {
-		if e.Upto != "" {
-			list = slices.Clip(lists[e.Upto])
-			continue
-		}
-		if same := lists[e.Same]; len(same) > 0 {
-			e = same[len(same)-1]
-		}
-		list = append(list, e)
-		lists[fmt.Sprintf("%d/%s/%d", call, name, i)] = list
-	}
-	return list
-}
-
-func (c recordedCall) sample() sample {
-	d := draft{model: c.Model}
+	d := draft{model: call.Model}
 	roles := map[conv.Kind]string{conv.System: "system", conv.User: "user", conv.Model: "assistant"}
-	for i, it := range slices.Concat(c.System, c.Messages, c.Tools) {
+	for i, part := range call.Parts {
 		switch {
-		case roles[it.Kind] != "":
-			d.say(roles[it.Kind], it.Text)
-		case it.Kind == conv.ToolCall:
-			d.call("call_"+strconv.Itoa(i), it.Name, it.JSON)
-		case it.Kind == conv.Result:
-			d.result(it.Text)
-		case it.Kind == "tool":
-			d.offer(it.Name, it.Text, it.JSON)
+		case roles[part.Kind] != "":
+			d.say(roles[part.Kind], part.Text)
+		case part.Kind == conv.ToolCall:
+			d.call("call_"+strconv.Itoa(i), part.Name, part.JSON)
+		case part.Kind == conv.Result:
+			d.result(part.Text)
 		}
+	}
+	for _, tool := range call.Tools {
+		d.offer(tool.Name, tool.Description, tool.Parameters)
 	}
 	s := sample{body: d.body()}
-	if c.Reply.Text != "" || c.Reply.Calls != nil {
-		s.answer = object{"text": c.Reply.Text, "tool_calls": c.Reply.Calls}
+	if call.Reply.Text != "" || call.Reply.ToolCalls != nil {
+		s.answer = object{"text": call.Reply.Text, "tool_calls": call.Reply.ToolCalls}
 	}
-	return s
+	return s, nil
 }

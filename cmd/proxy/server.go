@@ -14,7 +14,9 @@ const shutdownGrace = 10 * time.Second
 
 // listen opens addr, and returns the URL at which a local client reaches it.
 func listen(addr string) (net.Listener, string, error) {
-	listener, err := net.Listen("tcp", addr)
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // it is slower to set up, and of no use on loopback
+	listener, err := config.Listen(context.Background(), "tcp", addr)
 	if err != nil {
 		return nil, "", fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
 	}

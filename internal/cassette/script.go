@@ -14,16 +14,9 @@ import (
 
 // Script returns a cassette's replies as a mock script in YAML, with notes on what it leaves out.
 func Script(path string) (script string, notes []string, err error) {
-	t := newTape()
-	_, note, err := t.load(path)
+	t, notes, err := readTape(path)
 	if err != nil {
 		return "", nil, err
-	}
-	if note != "" {
-		notes = append(notes, note)
-	}
-	if len(t.recordings) == 0 {
-		return "", nil, fmt.Errorf("%s holds no calls: make a cassette with --record", path)
 	}
 	sections, steps := map[conv.CallKind][]string{}, map[conv.CallKind]int{}
 	endsByTool := slices.ContainsFunc(t.recordings, func(r *recording) bool { _, ok := conclusion(r); return ok })

@@ -38,6 +38,15 @@ type node struct {
 	address string
 }
 
+// items returns the list that ends with n, which is nil for an empty one.
+func (n *node) items() (list []item) {
+	for ; n != nil; n = n.parent {
+		list = append(list, n.item)
+	}
+	slices.Reverse(list)
+	return list
+}
+
 type edge struct {
 	parent *node
 	item
@@ -103,6 +112,22 @@ func (t *tape) add(l line) (*recording, error) {
 }
 
 var itemKinds = []conv.Kind{conv.System, conv.User, conv.Model, conv.ToolCall, conv.Result, conv.Media, toolKind, schemaKind}
+
+// readTape reads a cassette that must hold a call.
+func readTape(path string) (t *tape, notes []string, err error) {
+	t = newTape()
+	_, note, err := t.load(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if note != "" {
+		notes = append(notes, note)
+	}
+	if len(t.recordings) == 0 {
+		return nil, nil, fmt.Errorf("%s holds no calls: make a cassette with --record", path)
+	}
+	return t, notes, nil
+}
 
 // load reads a cassette into an empty tape. It returns the lines that are whole,
 // and a note if the last one is not.

@@ -12,6 +12,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelhook/modelhook/hooks"
@@ -131,7 +132,7 @@ func (c *Config) add(f file) {
 // toolNames refuses a name that no tool can have, which would silently filter nothing.
 type toolNames []string
 
-var toolName = regexp.MustCompile(`^[\w*?.:/-]*[\w*?-]$`)
+var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w*?.:/-]*[\w*?-]$`) })
 
 func (t *toolNames) DecodeNode(n *userfile.Node) error {
 	var items []*userfile.Node
@@ -140,7 +141,7 @@ func (t *toolNames) DecodeNode(n *userfile.Node) error {
 	}
 	for _, item := range items {
 		name := strings.TrimSpace(item.Text)
-		if !toolName.MatchString(name) {
+		if !toolName().MatchString(name) {
 			return item.Errorf("%.80q is not a tool's name: give each name, alias or glob with * and ? as its own list item", name)
 		}
 		*t = append(*t, name)

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -84,11 +85,11 @@ func (f *hookFile) env(own map[string]string) []string {
 	return env
 }
 
-var relativeProgram = regexp.MustCompile(`^\.\.?[/\\][^\s;|&<>]+`)
+var relativeProgram = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.\.?[/\\][^\s;|&<>]+`) })
 
 // besideConfig points a command at its ./program in dir, if the working directory has none.
 func besideConfig(line, dir string) string {
-	word := relativeProgram.FindString(line)
+	word := relativeProgram().FindString(line)
 	program := filepath.Join(dir, word)
 	if word == "" || exists(word) || !exists(program) {
 		return line
@@ -104,11 +105,13 @@ func exists(path string) bool {
 	return err == nil
 }
 
-var variable = regexp.MustCompile(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*(:-[^}]*)?\}`)
+var variable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$[A-Za-z_]\w*|\$\{[A-Za-z_]\w*(:-[^}]*)?\}`)
+})
 
 // expand fills in $NAME, ${NAME} and ${NAME:-default}. It leaves, and reports, a name that lookup lacks.
 func expand(text string, lookup func(string) (string, bool)) (expanded, missing string) {
-	expanded = variable.ReplaceAllStringFunc(text, func(ref string) string {
+	expanded = variable().ReplaceAllStringFunc(text, func(ref string) string {
 		name, fallback, hasFallback := strings.Cut(strings.Trim(ref, "${}"), ":-")
 		if value, ok := lookup(name); ok {
 			return value

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/modelhook/modelhook/internal/userfile"
 )
@@ -83,13 +84,15 @@ var (
 		"cache_creation_input_token_cost_above_1hr", "cache_creation_input_token_cost_above_12hr",
 		"output_cost_per_token", "output_cost_per_reasoning_token",
 	}
-	liteLLMField = regexp.MustCompile(`^(` + strings.Join(liteLLMNames, "|") + `)(?:_above_(\d{1,9})k_tokens)?(?:_(flex|priority|batches))?$`)
+	liteLLMField = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(` + strings.Join(liteLLMNames, "|") + `)(?:_above_(\d{1,9})k_tokens)?(?:_(flex|priority|batches))?$`)
+	})
 )
 
 func liteLLMEntry(id string, entry *userfile.Node) ([]Row, error) {
 	rows := []Row{{pos: entry.Pos}}
 	for _, field := range entry.Fields {
-		parts := liteLLMField.FindStringSubmatch(field.Key)
+		parts := liteLLMField().FindStringSubmatch(field.Key)
 		if parts == nil || len(rows) > maxRows {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var hosts = map[string]string{
@@ -70,12 +71,12 @@ func providerName(name string) string {
 	return name
 }
 
-var plainWord = regexp.MustCompile(`^\w[\w./:@-]*$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w./:@-]*$`) })
 
 // SetCommand is the command line that sets a model's price, quoted for a POSIX shell.
 func SetCommand(model string) string {
 	const flags = "--input USD --output USD --cache-read USD"
-	if !plainWord.MatchString(model) {
+	if !plainWord().MatchString(model) {
 		return "proxy prices set " + flags + " -- '" + strings.ReplaceAll(model, "'", `'\''`) + "'"
 	}
 	return "proxy prices set " + model + " " + flags

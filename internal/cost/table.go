@@ -99,7 +99,7 @@ func (t *Table) layers() []*layer {
 	return slices.Concat(t.given, []*layer{t.own.layer, t.updated.layer, builtIn()})
 }
 
-var dateSuffix = regexp.MustCompile(`[-@]20\d\d(\d{4}|-\d\d-\d\d)$`)
+var dateSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[-@]20\d\d(\d{4}|-\d\d-\d\d)$`) })
 
 func modelName(id string) string {
 	return strings.TrimPrefix(strings.ToLower(strings.TrimSpace(id)), "models/")
@@ -109,7 +109,7 @@ func modelName(id string) string {
 func (t *Table) match(provider, id string) (*layer, *model) {
 	id = modelName(id)
 	var keys []key
-	for _, id := range []string{id, dateSuffix.ReplaceAllString(id, "")} {
+	for _, id := range []string{id, dateSuffix().ReplaceAllString(id, "")} {
 		keys = append(keys, key{providerName(provider), id}, key{"", id})
 		for _, maker := range makers {
 			keys = append(keys, key{maker, id})

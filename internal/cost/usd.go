@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/shopspring/decimal"
 )
@@ -19,7 +20,9 @@ const Dollar USD = 1e12
 const places = 12
 
 // The bounds keep a number such as 1e999999999 from being worked out.
-var number = regexp.MustCompile(`^(\d{1,40}(\.\d{0,60})?|\.\d{1,60})([eE][-+]?\d{1,3})?$`)
+var number = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\d{1,40}(\.\d{0,60})?|\.\d{1,60})([eE][-+]?\d{1,3})?$`)
+})
 
 // ParseUSD reads an amount such as "$5", "0.50" or "1e-3", exactly.
 func ParseUSD(text string) (USD, error) {
@@ -34,7 +37,7 @@ func ParseUSD(text string) (USD, error) {
 func parseScaled(text string, shift int32) (amount USD, exact bool, err error) {
 	digits := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), "$"))
 	d, err := decimal.NewFromString(digits)
-	if err != nil || !number.MatchString(digits) {
+	if err != nil || !number().MatchString(digits) {
 		return 0, false, fmt.Errorf("%.40q is not an amount of dollars; write one like 5 or 0.50, with no sign or comma", text)
 	}
 	d = d.Shift(places + shift)

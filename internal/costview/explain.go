@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/agents"
@@ -121,7 +122,7 @@ func addTools(tools map[string]Tool, offered []conv.ToolSize, all Share) {
 }
 
 // literalName is a name that is safe in a shell, and is no glob or list.
-var literalName = regexp.MustCompile(`^\w[\w.:/-]*$`)
+var literalName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.:/-]*$`) })
 
 func unused(tools []Tool) Unused {
 	u := Unused{Tools: []string{}}
@@ -130,7 +131,7 @@ func unused(tools []Tool) Unused {
 	for _, tool := range tools {
 		// A name such as Read is also an alias, and may cover a tool that was called.
 		covers := func(t Tool) bool { return agents.Matches(tool.Name, t.Name) }
-		if literalName.MatchString(tool.Name) && !slices.ContainsFunc(called, covers) {
+		if literalName().MatchString(tool.Name) && !slices.ContainsFunc(called, covers) {
 			u.add(tool.Share)
 			u.Tools = append(u.Tools, tool.Name)
 			flags = append(flags, "--deny-tool "+tool.Name)

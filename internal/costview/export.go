@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/cost"
@@ -91,7 +92,7 @@ func CSV(r ledger.Report, by string) string {
 }
 
 // formulaStart also looks after a semicolon, where spreadsheets in many locales start a cell.
-var formulaStart = regexp.MustCompile(`(^|;)([\s\pZ"]*[=+@-])`)
+var formulaStart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|;)([\s\pZ"]*[=+@-])`) })
 
 // cell keeps a spreadsheet from reading a name as a formula.
-func cell(text string) string { return formulaStart.ReplaceAllString(plain(text), "$1'$2") }
+func cell(text string) string { return formulaStart().ReplaceAllString(plain(text), "$1'$2") }

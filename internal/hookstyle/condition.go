@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/syntax"
@@ -25,11 +26,11 @@ type Condition struct {
 	command, path *regexp.Regexp
 }
 
-var rule = regexp.MustCompile(`(?s)^([\w*-]+)(?:\((.*)\))?$`)
+var rule = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^([\w*-]+)(?:\((.*)\))?$`) })
 
 // NewCondition reads a rule.
 func NewCondition(text string) (*Condition, error) {
-	m := rule.FindStringSubmatch(strings.TrimSpace(text))
+	m := rule().FindStringSubmatch(strings.TrimSpace(text))
 	if m == nil {
 		return nil, fmt.Errorf(`%.80q is not a permission rule: write one such as "Bash(git *)"`, text)
 	}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2"
@@ -76,7 +77,7 @@ func (f *Filter) Close() error { return closeIfAble(f.Handler) }
 // Matcher selects tools or triggers by name.
 type Matcher func(name string) bool
 
-var nameList = regexp.MustCompile(`^[\w ,|-]+$`)
+var nameList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w ,|-]+$`) })
 
 // NewMatcher reads a group's matcher. It returns nil for one that selects everything.
 func NewMatcher(style agents.Style, event hooks.Event, text string) (Matcher, error) {
@@ -85,7 +86,7 @@ func NewMatcher(style agents.Style, event hooks.Event, text string) (Matcher, er
 	switch {
 	case text == "" || text == "*" || style == agents.Gemini && event == hooks.Notification:
 		return nil, nil
-	case nameList.MatchString(text) && (style != agents.Gemini || !onTool):
+	case nameList().MatchString(text) && (style != agents.Gemini || !onTool):
 		if style == agents.Codex && strings.ContainsAny(text, " ,-") {
 			break
 		}

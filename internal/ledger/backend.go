@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -62,10 +61,10 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 	return sqlite(name, func() (*sql.DB, error) {
 		path, err := locate(name)
 		if err == nil {
-			err = createPrivate(path)
+			err = statedir.CreatePrivate(path)
 		}
 		if err == nil { // modeof, below, does not reach the index of the log
-			err = createPrivate(path + "-shm")
+			err = statedir.CreatePrivate(path + "-shm")
 		}
 		if err != nil {
 			return nil, err
@@ -73,19 +72,6 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 		escaped := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
 		return sql.Open("sqlite3", "file:"+escaped+"?modeof="+escaped)
 	})
-}
-
-func createPrivate(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, os.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return file.Close()
 }
 
 func isBusy(err error) bool { return errors.Is(err, sqlite3.BUSY) }

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
 	_ "github.com/ncruces/go-sqlite3/driver" // registers "sqlite3"
+
+	"github.com/modelhook/modelhook/internal/statedir"
 )
 
 const storeVersion = 1
@@ -45,7 +46,7 @@ func (f *storeFile) exists() bool {
 
 func (f *storeFile) open() (err error) {
 	// SQLite's modeof reaches the log, but not its index.
-	if err := errors.Join(createPrivate(f.path), createPrivate(f.path+"-shm")); err != nil {
+	if err := errors.Join(statedir.CreatePrivate(f.path), statedir.CreatePrivate(f.path+"-shm")); err != nil {
 		return err
 	}
 	name := strings.ReplaceAll(url.QueryEscape(f.path), "+", "%20")
@@ -84,19 +85,6 @@ func (f *storeFile) prepare() (err error) {
 	}
 	f.lookup, err = f.db.Prepare("SELECT value FROM edits WHERE anchor = ? ORDER BY id DESC LIMIT 1")
 	return err
-}
-
-func createPrivate(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, os.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return file.Close()
 }
 
 func (f *storeFile) close() error {

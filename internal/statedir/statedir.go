@@ -4,6 +4,7 @@ package statedir
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,20 @@ func Path(name string) (string, error) {
 		return "", fmt.Errorf("no state folder: %w; set MODELHOOK_HOME to a folder that you can write", err)
 	}
 	return filepath.Join(dir, name), nil
+}
+
+// CreatePrivate makes an empty file, and its folder, for this user alone. It leaves one that exists.
+func CreatePrivate(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, os.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Folder returns the state folder, which may not exist yet.

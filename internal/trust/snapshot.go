@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 )
 
 const (
@@ -19,7 +20,9 @@ const (
 )
 
 // output matches what changes in normal use, and would ask for a review after every run.
-var output = regexp.MustCompile(`^\.(git|DS_Store)$|\.(log|log\.1|jsonl|db|db-wal|db-shm)$`)
+var output = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.(git|DS_Store)$|\.(log|log\.1|jsonl|db|db-wal|db-shm)$`)
+})
 
 // Snapshot holds files as they were read once, so that the bytes that are shown,
 // hashed and parsed are the same.
@@ -70,7 +73,7 @@ func (s *Snapshot) addFolder(path string) error {
 	s.folders[target] = true
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		if err == nil && !output.MatchString(entry.Name()) {
+		if err == nil && !output().MatchString(entry.Name()) {
 			err = s.Add(filepath.Join(path, entry.Name()))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -111,8 +112,10 @@ func (s *source) at(offset int) Pos {
 }
 
 var (
-	looksLikeJSON = regexp.MustCompile(`^\s*(\{|//|/\*)`)
-	looksLikeTOML = regexp.MustCompile(`^(\s|#.*\n)*(\[\[?[A-Za-z]|[\w."-]+\s*=)`)
+	looksLikeJSON = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*(\{|//|/\*)`) })
+	looksLikeTOML = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(\s|#.*\n)*(\[\[?[A-Za-z]|[\w."-]+\s*=)`)
+	})
 )
 
 func (s *source) parser() func() (*Node, error) {
@@ -125,9 +128,9 @@ func (s *source) parser() func() (*Node, error) {
 		return s.parseYAML
 	}
 	switch {
-	case looksLikeJSON.Match(s.text):
+	case looksLikeJSON().Match(s.text):
 		return s.parseJSON
-	case looksLikeTOML.Match(s.text):
+	case looksLikeTOML().Match(s.text):
 		return s.parseTOML
 	}
 	return s.parseYAML

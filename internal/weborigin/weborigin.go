@@ -5,17 +5,20 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var (
-	origin       = regexp.MustCompile(`^([a-z][a-z\d+.-]*)://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?/?$`)
+	origin = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([a-z][a-z\d+.-]*)://([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?/?$`)
+	})
 	defaultPorts = map[string]string{"http": ":80", "https": ":443"}
 )
 
 // Parse returns an origin as a browser would send it. It refuses "*" and "null",
 // since any site can pass for those.
 func Parse(text string) (string, error) {
-	parts := origin.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	parts := origin().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if parts == nil {
 		return "", fmt.Errorf("%.80q is not an origin: write SCHEME://HOST[:PORT] with no path or wildcard, such as http://localhost:5173", text)
 	}
