@@ -5,11 +5,189 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - misspell
     - nolintlint
     - revive
     - unconvert
+  settings:
+    # The table of imports in ARCHITECTURE.md. Each rule denies all of this module but what it allows.
+    depguard:
+      rules:
+        leaves:
+          list-mode: lax
+          files:
+            - "**/llm/*.go"
+            - "**/certs/*.go"
+            - "**/internal/jsontree/*.go"
+            - "**/internal/redact/*.go"
+            - "**/internal/statedir/*.go"
+            - "**/internal/trust/*.go"
+            - "**/internal/userfile/*.go"
+            - "**/internal/weborigin/*.go"
+            - "!$test"
+          deny: &ours
+            - {pkg: github.com/modelhook/modelhook/, desc: see the table in ARCHITECTURE.md}
+        conv:
+          list-mode: lax
+          files: ["**/internal/conv/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+        wire:
+          list-mode: lax
+          files: ["**/internal/wire/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/jsontree$
+            - github.com/modelhook/modelhook/internal/wire
+        agents:
+          list-mode: lax
+          files: ["**/internal/agents/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+        hookio:
+          list-mode: lax
+          files: ["**/internal/hookio/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/agents$
+        hooks:
+          list-mode: lax
+          files: ["**/hooks/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/hookio$
+        handlers:
+          list-mode: lax
+          files: ["**/internal/hookstyle/*.go", "**/internal/judge/*.go", "**/internal/policy/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/hookio$
+            - github.com/modelhook/modelhook/hooks$
+        answers:
+          list-mode: lax
+          files: ["**/internal/script/*.go", "**/internal/cassette/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/userfile$
+            - github.com/modelhook/modelhook/internal/agents$
+        mocks:
+          list-mode: lax
+          files: ["**/mocks/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/script$
+        session:
+          list-mode: lax
+          files: ["**/internal/session/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/statedir$
+            - github.com/modelhook/modelhook/internal/agents$
+        chain:
+          list-mode: lax
+          files: ["**/internal/chain/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/jsontree$
+            - github.com/modelhook/modelhook/internal/redact$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/wire$
+            - github.com/modelhook/modelhook/hooks$
+            - github.com/modelhook/modelhook/internal/session$
+        journal:
+          list-mode: lax
+          files: ["**/internal/journal/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/jsontree$
+            - github.com/modelhook/modelhook/internal/wire$
+        cost:
+          list-mode: lax
+          files: ["**/internal/cost/**", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/statedir$
+            - github.com/modelhook/modelhook/internal/userfile$
+            - github.com/modelhook/modelhook/internal/cost$
+        ledger:
+          list-mode: lax
+          files: ["**/internal/ledger/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/statedir$
+            - github.com/modelhook/modelhook/internal/cost$
+        reports:
+          list-mode: lax
+          files: ["**/internal/costview/*.go", "**/internal/metrics/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/cost$
+            - github.com/modelhook/modelhook/internal/ledger$
+        dashboard:
+          list-mode: lax
+          files: ["**/internal/dashboard/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/conv$
+            - github.com/modelhook/modelhook/internal/jsontree$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/chain$
+            - github.com/modelhook/modelhook/internal/journal$
+            - github.com/modelhook/modelhook/internal/cost$
+            - github.com/modelhook/modelhook/internal/ledger$
+            - github.com/modelhook/modelhook/internal/costview$
+        config:
+          list-mode: lax
+          files: ["**/internal/config/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/modelhook/modelhook/llm$
+            - github.com/modelhook/modelhook/internal/statedir$
+            - github.com/modelhook/modelhook/internal/trust$
+            - github.com/modelhook/modelhook/internal/userfile$
+            - github.com/modelhook/modelhook/internal/weborigin$
+            - github.com/modelhook/modelhook/internal/agents$
+            - github.com/modelhook/modelhook/internal/hookio$
+            - github.com/modelhook/modelhook/hooks$
+            - github.com/modelhook/modelhook/internal/hookstyle$
+            - github.com/modelhook/modelhook/internal/judge$
+            - github.com/modelhook/modelhook/internal/policy$
+            - github.com/modelhook/modelhook/internal/cost$
+        intercept:
+          list-mode: lax
+          files: ["**/intercept/**", "!$test"]
+          deny:
+            - {pkg: github.com/modelhook/modelhook/internal/config, desc: "the server takes options, not files"}
   exclusions:
     presets:
       - std-error-handling

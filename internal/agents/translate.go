@@ -26,19 +26,6 @@ const (
 	Codex
 )
 
-// OwnStyle returns the style of the hooks that the named agent runs itself.
-func OwnStyle(agent string) (Style, bool) {
-	switch agent {
-	case geminiCLI.name:
-		return Gemini, true
-	case claudeCode.name:
-		return Claude, true
-	case codex.name, openInterpreter.name:
-		return Codex, true
-	}
-	return 0, false
-}
-
 // Translated is a tool call as a hook of some style expects it.
 type Translated struct {
 	Name string

@@ -78,12 +78,6 @@ type file struct {
 	Schema          *userfile.Node   `key:"$schema"` // for editors
 }
 
-// Load reads only the named files, in order. Later ones add to lists and override other values.
-func Load(paths ...string) (Config, error) {
-	layers, err := LoadLayers(Sources{Files: paths})
-	return layers.Config, err
-}
-
 // Changed returns the keys of the settings that differ in next, leaving out those that become hooks.
 func (c Config) Changed(next Config) (keys []string) {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[file]()) {
