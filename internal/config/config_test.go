@@ -44,7 +44,7 @@ hooks = [
   {type = "http", name = "h", url = "http://h", async = true, sideCalls = true, headers = {x-key = "$TOKEN"}, allowedEnvVars = ["TOKEN"]},
   {type = "redact", name = "r", patterns = ['\bsk'], replacement = "X"},
 ]`)
-	got, err := loadFiles(first, second)
+	got, err := Load(first, second)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ hooks = [
 
 func TestCostSettingsAddUp(t *testing.T) {
 	dir := t.TempDir()
-	got, err := loadFiles(
+	got, err := Load(
 		write(t, dir, "a.yaml", "budget: {session: {usd: 1, calls: 9}, day: 20, warn_at: 50}\nprices: a.json\nledger: a.db"),
 		write(t, dir, "b.json", `{"budget": 0.10, "prices": ["b.json"], "ledger": "postgres://h/db", "no-include-usage": true}`),
 		write(t, dir, "c.toml", "budget.day.tokens = 1_000_000"))
@@ -126,13 +126,14 @@ func TestErrorsGiveTheFix(t *testing.T) {
 		"budget: {warnAt: 0.8}":                                                "from 1 to 100",
 		"listen: 7788":                                                         "a host and a port",
 	} {
-		if _, err := loadFiles(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Load(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
 }
 
-func loadFiles(paths ...string) (Config, error) {
+// Load reads only the named files, in order.
+func Load(paths ...string) (Config, error) {
 	layers, err := LoadLayers(Sources{Files: paths})
 	return layers.Config, err
 }
