@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 )
 
@@ -41,7 +42,7 @@ var apis = []api{{
 	tool:    `{"type":"function","function":{"name":"tool_%d","description":"%s","parameters":%s}}`,
 	round:   `,{"role":"assistant","content":"Reading the next file.","tool_calls":[{"id":"call_%[1]d","type":"function","function":{"name":"tool_1","arguments":"{\"path\":\"src/%[1]d.go\"}"}}]},{"role":"tool","tool_call_id":"call_%[1]d","content":"%[2]s"}`,
 	head:    chatChunk + `[{"index":0,"delta":{"role":"assistant"},"finish_reason":null}]}` + "\n\n",
-	delta:   chatChunk + `[{"index":0,"delta":{"content":"` + piece + `"},"finish_reason":null}]}` + "\n\n",
+	delta:   chatChunk + `[{"index":0,"delta":{"content":"` + piece + `"},"finish_reason":null}],"obfuscation":"xSERIAL"}` + "\n\n",
 	tail:    chatChunk + `[{"index":0,"delta":{},"finish_reason":"stop"}]}` + "\n\n" + chatChunk + `[],"usage":{"prompt_tokens":90000,"completion_tokens":800,"total_tokens":90800}}` + "\n\ndata: [DONE]\n\n",
 }, {
 	name: "responses", path: "/v1/responses",
@@ -49,7 +50,7 @@ var apis = []api{{
 	tool:    `{"type":"function","name":"tool_%d","description":"%s","parameters":%s}`,
 	round:   `,{"type":"message","role":"assistant","content":[{"type":"output_text","text":"Reading the next file."}]},{"type":"function_call","call_id":"call_%[1]d","name":"tool_1","arguments":"{\"path\":\"src/%[1]d.go\"}"},{"type":"function_call_output","call_id":"call_%[1]d","output":"%[2]s"}`,
 	head:    event("response.created", `,"response":{"id":"resp_1","model":"gpt-5.4"}`) + event("response.output_item.added", `,"output_index":0,"item":{"type":"message","id":"msg_1","role":"assistant","content":[]}`),
-	delta:   event("response.output_text.delta", `,"item_id":"msg_1","output_index":0,"content_index":0,"delta":"`+piece+`","logprobs":[]`),
+	delta:   event("response.output_text.delta", `,"sequence_number":SERIAL,"item_id":"msg_1","output_index":0,"content_index":0,"delta":"`+piece+`","logprobs":[],"obfuscation":"xSERIAL"`),
 	tail: strings.ReplaceAll(event("response.output_item.done", `,"output_index":0,"item":`+wholeText)+
 		event("response.completed", `,"response":{"id":"resp_1","status":"completed","output":[`+wholeText+`],"usage":{"input_tokens":90000,"output_tokens":800,"total_tokens":90800}}`), "TEXT", strings.Repeat(piece, chunks)),
 }, {
@@ -117,7 +118,7 @@ func upstream(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		for i := range chunks + 2 {
-			event := a.delta
+			event := strings.ReplaceAll(a.delta, "SERIAL", strconv.Itoa(i))
 			if i == 0 {
 				event = a.head
 			} else if i > chunks {

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -39,12 +40,22 @@ func exchange(ctx context.Context, hook hookio.Transport, in *Input) (*Output, e
 	if err != nil {
 		return nil, err
 	}
+	input, added := hookio.AddRequest(ctx, input)
 	r, err := hook.Exchange(ctx, hookio.Message{JSON: input, Project: in.Cwd, Session: in.SessionID})
 	if err != nil {
 		return nil, err
 	}
 	if !in.Event.aroundModel() {
 		return lifecycleOutput(in, r)
+	}
+	if added && bytes.Contains(r.Stdout, []byte("llm_request")) { // an edit is told from an echo by what was sent
+		var sent struct {
+			Request *llm.Request `json:"llm_request"`
+		}
+		if err := json.Unmarshal(input, &sent); err != nil {
+			return nil, err
+		}
+		in.Request = sent.Request
 	}
 	out, err := parseOutput(in, r.Stdout)
 	switch {

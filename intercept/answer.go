@@ -66,7 +66,7 @@ func (c *call) prepared() (answer conv.Answer, err error) {
 	if s == nil && !deck.Replays() {
 		return answer, conv.Miss("")
 	}
-	call, missed := c.conversation(), true
+	call, missed := c.conversation(c.req.Outline()), true
 	if s != nil && (call.Kind != conv.Side || !deck.Replays()) {
 		c.source = sourceMock
 		answer, err = s.Answer(call)
@@ -74,7 +74,7 @@ func (c *call) prepared() (answer conv.Answer, err error) {
 	}
 	if missed && deck.Replays() {
 		c.source = sourceReplay
-		answer, err = deck.Answer(call)
+		answer, err = deck.Answer(c.conversation(c.req.Conversation()))
 	}
 	if err != nil && call.Kind == conv.Side && deck.Replays() && c.proxy.offline(c.session) {
 		// A title or the like may have lost its race with the end of the recorded run.
@@ -142,7 +142,7 @@ func (c *call) record() {
 	default:
 		return
 	}
-	if err := c.proxy.deck.Record(c.conversation(), answer); err != nil {
+	if err := c.proxy.deck.Record(c.conversation(c.req.Conversation()), answer); err != nil {
 		c.proxy.report.failed(miss("the call was not recorded: " + err.Error()))
 	}
 }

@@ -122,7 +122,8 @@ func (c *call) identify() {
 		c.who.Kind = conv.Side
 	}
 	c.model = req.Model
-	c.mask = req.Masker(c.r)
+	upstream, _ := c.proxy.upstreams.base(c.route, c.route.path, c.r)
+	c.mask = req.Masker(c.r, upstream)
 	c.who.Cwd = cmp.Or(c.who.Cwd, workingDir)
 	c.id, c.step = strings.ToLower(rand.Text()[:16]), req.Step()
 	if c.session = cmp.Or(c.route.session, c.proxy.opts.Session, c.who.Session); c.session == "" {
@@ -164,8 +165,12 @@ func (c *call) host() chain.Host {
 }
 
 // conversation returns the call as it stands after the hooks' edits.
-func (c *call) conversation() *conv.Call {
-	return &conv.Call{Session: c.session, Kind: c.who.Kind, Model: c.req.Model, Parts: c.req.Conversation(), Step: c.step,
+func (c *call) conversation(parts []conv.Part) *conv.Call {
+	tools := c.agentTools
+	if tools == nil || c.req.Root.Edited() {
+		tools = chain.Tools(c.req)
+	}
+	return &conv.Call{Session: c.session, Kind: c.who.Kind, Model: c.req.Model, Parts: parts, Step: c.step,
 		Agent: c.who.Agent, Thread: c.who.Thread, Cwd: c.who.Cwd, Header: c.r.Header, Stream: c.req.Stream, Scrub: c.hooks.Scrub,
-		Tools: chain.Tools(c.req), AgentTools: c.agentTools, Schema: c.req.Schema.Raw()}
+		Tools: tools, AgentTools: c.agentTools, Schema: c.req.Schema.Raw()}
 }

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -115,7 +116,9 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 	return c.out.flush()
 }
 
-var readBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+type streamBuffer struct{ in, out [32 << 10]byte }
+
+var streamBuffers = sync.Pool{New: func() any { return new(streamBuffer) }}
 
 func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Reader, array bool) error {
 	c.copyHeader(resp)
@@ -124,17 +127,26 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 	c.w.WriteHeader(resp.StatusCode)
 	c.out = c.newStreamWriter(array)
 
-	buf := readBuffers.Get().(*[32 << 10]byte)
-	defer readBuffers.Put(buf)
-	decoder := wire.NewDecoder(flushFirst{body, c.out}, array, buf[:])
+	buf := streamBuffers.Get().(*streamBuffer)
+	c.out.buf = buf.out[:0]
+	defer func() {
+		c.out.buf = bytes.Clone(c.out.buf) // what a failure leaves unsent
+		streamBuffers.Put(buf)
+	}()
+	decoder := wire.NewDecoder(flushFirst{body, c.out}, array, buf.in[:])
 	var ready []*wire.Event
 	for !c.reply.Ended {
-		ev, err := decoder.Next()
+		frame, err := decoder.Frame()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return cut{err}
 		}
+		if c.editor.Skim(frame) {
+			c.out.writeString(frame)
+			continue
+		}
+		ev := decoder.Event()
 		if c.editor.Slow() {
 			_ = c.out.flush() // an error here comes back with the next read
 		}
@@ -143,6 +155,8 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		}
 		if c.send(ready); len(ready) == 0 {
 			c.keepAlive()
+		} else if ready[0] == ev {
+			c.editor.Sent(ev)
 		}
 	}
 	switch {

@@ -25,14 +25,16 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	out := (&http.Request{Method: c.r.Method, Header: endToEnd(c.r.Header)}).WithContext(ctx)
 	aim(out, target)
-	body := c.body
+	pieces := []string{c.body}
 	if c.req.Root.Edited() {
-		body = c.req.Root.Document()
+		pieces = c.req.Root.Pieces()
 		out.Header.Del("Content-Encoding")
 	}
-	out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(body)), nil }
+	for _, piece := range pieces {
+		out.ContentLength += int64(len(piece))
+	}
+	out.GetBody = func() (io.ReadCloser, error) { return &pieceReader{rest: pieces}, nil }
 	out.Body, _ = out.GetBody()
-	out.ContentLength = int64(len(body))
 
 	idle := c.proxy.opts.IdleTimeout
 	timer := time.AfterFunc(idle, func() { cancel(errSilent) })
@@ -45,6 +47,28 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 	resp.Body = &watchedBody{resp.Body, ctx, cancel, timer, idle}
 	return resp, nil
 }
+
+// pieceReader reads strings one after another, which saves joining them.
+type pieceReader struct {
+	current string
+	rest    []string
+}
+
+func (r *pieceReader) Read(p []byte) (n int, _ error) {
+	for n < len(p) {
+		if r.current == "" {
+			if len(r.rest) == 0 {
+				return n, io.EOF
+			}
+			r.current, r.rest = r.rest[0], r.rest[1:]
+		}
+		copied := copy(p[n:], r.current)
+		r.current, n = r.current[copied:], n+copied
+	}
+	return n, nil
+}
+
+func (*pieceReader) Close() error { return nil }
 
 // aim points a request at its upstream and takes out what was meant for the proxy.
 func aim(out *http.Request, target *url.URL) {

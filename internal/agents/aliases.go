@@ -34,6 +34,8 @@ var aliases = map[string][]string{
 // * and ?, or an alias: shell, read, write, edit or web. Letter case is ignored.
 func Matches(pattern, tool string) bool {
 	pattern, tool = strings.ToLower(pattern), strings.ToLower(tool)
-	covers := func(glob string) bool { return match.Match(tool, glob) }
-	return covers(pattern) || slices.ContainsFunc(aliases[pattern], covers)
+	covers := func(glob string) bool {
+		return glob == tool || strings.HasSuffix(glob, "*") && match.Match(tool, glob)
+	}
+	return match.Match(tool, pattern) || slices.ContainsFunc(aliases[pattern], covers)
 }

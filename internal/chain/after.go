@@ -24,6 +24,7 @@ type Editor struct {
 	checksCalls, checksEnd bool
 	guarded                bool
 	events                 []*wire.Event // as they came, if the reply may be edited
+	run                    wire.Run
 	original               *wire.Reply
 	texts                  map[*wire.Block]*flowingText
 }
@@ -69,12 +70,35 @@ func (e *Editor) Slow() bool {
 	return slices.ContainsFunc(e.flowing, func(h *hook) bool { return !isRedact(h.Handler) })
 }
 
-// Push takes the next event and appends to out those that may go to the agent now.
-func (e *Editor) Push(ctx context.Context, out []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
+// Skim reports whether a frame only goes on with the text or arguments before it.
+// If so it may go to the agent as it is, and needs no Push.
+func (e *Editor) Skim(frame string) bool { return e.run.Extend(frame) }
+
+// Sent must be called with an event that Push returned alone, once it has been sent.
+func (e *Editor) Sent(ev *wire.Event) {
+	if len(e.flowing) == 0 && !e.reply.Holding() {
+		e.run.Begin(ev)
+	}
+}
+
+// endRun catches up with the frames that were skimmed.
+func (e *Editor) endRun() {
+	if ev := e.run.End(e.reply); ev != nil {
+		_ = e.scan(ev) // it is the run's first event, which was read, with other text
+	}
+}
+
+func (e *Editor) scan(ev *wire.Event) error {
 	if e.guarded && ev.Data != "" {
 		e.events = append(e.events, &wire.Event{Name: ev.Name, Data: ev.Data})
 	}
-	if err := e.reply.Scan(ev); err != nil && e.guarded {
+	return e.reply.Scan(ev)
+}
+
+// Push takes the next event and appends to out those that may go to the agent now.
+func (e *Editor) Push(ctx context.Context, out []*wire.Event, ev *wire.Event) ([]*wire.Event, error) {
+	e.endRun()
+	if err := e.scan(ev); err != nil && e.guarded {
 		return out, Refusal(fmt.Sprintf("the upstream's reply cannot be checked: %v", err))
 	}
 	if ev.Dropped() {
@@ -107,6 +131,7 @@ func (e *Editor) mustWait(p wire.Piece) bool {
 
 // End returns the rest of the events, once the upstream has sent its last.
 func (e *Editor) End(ctx context.Context) ([]*wire.Event, error) {
+	e.endRun()
 	extra, err := e.flushTexts(ctx)
 	if err != nil {
 		return nil, err

@@ -136,5 +136,8 @@ func (e *Editor) rememberTurn() {
 	if len(view.ToolCalls) > 0 {
 		id = view.ToolCalls[0].ID
 	}
+	if !c.hasHidden {
+		c.remember(anchor("hidden turns"), struct{}{})
+	}
 	c.remember(anchor("turn", c.cue, replySignature(view), id), edit)
 }

@@ -26,11 +26,11 @@ type Call struct {
 	edits int // of the request, when a version of it was last noted
 
 	// What History found.
-	resumed, compacting bool
-	prompt, cue         string
-	stops               int // since the last prompt
-	said                map[session.Anchor]int
-	lateContext         map[*wire.Node][]string // for results, from hooks on their calls
+	resumed, hasHidden, compacting bool
+	prompt, cue                    string
+	stops                          int // since the last prompt
+	said                           map[session.Anchor]int
+	lateContext                    map[*wire.Node][]string // for results, from hooks on their calls
 }
 
 // Host is what a call needs of the proxy.
@@ -140,7 +140,9 @@ func (c *Call) before(ctx context.Context, h *hook) (*hooks.Output, error) {
 		}
 	}
 	// Allow-lists add up, so they wait for the last hook. A deny is final at once.
-	c.filterTools(func(t toolName) bool { return !c.policy.denies(t) })
+	if out.ToolConfig != nil || out.Request != nil || out.Patch != nil {
+		c.filterTools(func(t toolName) bool { return !c.policy.denies(t) })
+	}
 	return out, nil
 }
 

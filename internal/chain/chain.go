@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/hookio"
 )
 
 // maxQueued is how many events may wait for one async hook before it misses some.
@@ -33,7 +34,12 @@ type Chain struct {
 
 type hook struct {
 	hooks.Hook
-	queue chan *hooks.Input // of an async hook, which sees events in order
+	queue chan queued // of an async hook, which sees events in order
+}
+
+type queued struct {
+	in   *hooks.Input
+	mask func(string) string
 }
 
 // Refusal is a hook's, or a guard's, decision that a call must not go on.
@@ -62,7 +68,7 @@ func New(list []hooks.Hook, memory *Memory, warn func(string)) (*Chain, error) {
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	for _, h := range c.hooks {
 		if h.Async {
-			h.queue = make(chan *hooks.Input, maxQueued)
+			h.queue = make(chan queued, maxQueued)
 			c.background.Go(func() { c.watch(h) })
 		}
 	}
@@ -139,8 +145,8 @@ func (c *Chain) Close(ctx context.Context) error {
 }
 
 func (c *Chain) watch(h *hook) {
-	for in := range h.queue {
-		c.tell(c.ctx, h, in)
+	for event := range h.queue {
+		c.tell(hookio.WithMask(c.ctx, event.mask), h, event.in)
 	}
 }
 
@@ -153,14 +159,14 @@ func (c *Chain) tell(ctx context.Context, h *hook, in *hooks.Input) {
 	}
 }
 
-func (c *Chain) enqueue(h *hook, in *hooks.Input) {
+func (c *Chain) enqueue(h *hook, event queued) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return
 	}
 	select {
-	case h.queue <- in:
+	case h.queue <- event:
 	default:
 		c.warn(fmt.Sprintf("async hook %q is %d events behind and missed one; make it a worker, or faster", h.Name, maxQueued))
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/hookio"
+	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/wire"
 )
 
@@ -76,7 +78,13 @@ func (c *Call) fire(ctx context.Context, h *hook, in hooks.Input) (*hooks.Output
 	case hooks.Tools, hooks.Patch: // they read no input, so none is built
 		return h.Handler.Handle(ctx, nil)
 	}
-	if in.SessionCostUSD = c.host.SessionCost(); slices.Contains(modelEvents, h.Event) {
+	in.SessionCostUSD = c.host.SessionCost()
+	hookCtx := hookio.WithMask(conv.WithAsker(ctx, c.host.Ask), c.host.Mask)
+	switch {
+	case !slices.Contains(modelEvents, h.Event):
+	case readsJSON(h.Handler) && !h.Async:
+		hookCtx = hookio.WithRequest(hookCtx, c.req.ViewJSON(nestedTools(c.req)))
+	default:
 		in.Request = View(c.req)
 	}
 	if h.Raw {
@@ -84,12 +92,12 @@ func (c *Call) fire(ctx context.Context, h *hook, in hooks.Input) (*hooks.Output
 	}
 	if h.Async {
 		c.decided("async", "")
-		c.chain.enqueue(h, &in)
+		c.chain.enqueue(h, queued{&in, c.host.Mask})
 		return &hooks.Output{}, nil
 	}
 
 	began := time.Now()
-	out, err := h.run(conv.WithAsker(ctx, c.host.Ask), &in)
+	out, err := h.run(hookCtx, &in)
 	if c.run.Duration = time.Since(began); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -97,6 +105,17 @@ func (c *Call) fire(ctx context.Context, h *hook, in hooks.Input) (*hooks.Output
 		return &hooks.Output{}, c.failed(h, err)
 	}
 	return c.accept(h, out)
+}
+
+// readsJSON reports whether a handler only hands its input on to another program.
+func readsJSON(handler hooks.Handler) bool {
+	switch handler := handler.(type) {
+	case hooks.Command, *hooks.Worker, hooks.HTTP:
+		return true
+	case *hookstyle.Filter:
+		return readsJSON(handler.Handler)
+	}
+	return false
 }
 
 func (c *Call) accept(h *hook, out *hooks.Output) (*hooks.Output, error) {

@@ -98,7 +98,13 @@ func (c *Call) History(ctx context.Context) error {
 		return nil
 	}
 	c.resumed = c.chain.memory.enter(c)
-	all := rounds(c.req.Parts)
+	// Most conversations have no hidden turn, and most hooks no say in the input.
+	c.hasHidden = c.recall(anchor("hidden turns"), true, new(struct{}))
+	parts := c.req.Parts
+	if !c.hasHidden && !c.chain.has(hooks.SessionStart, hooks.BeforeAgent, hooks.SubagentStart, hooks.AfterTool, hooks.AfterAgent, hooks.SubagentStop) {
+		parts = parts[c.req.LastInput():]
+	}
+	all := rounds(parts)
 	last := all[len(all)-1]
 	c.cue = last.cue
 	if err := c.noteCompaction(ctx, last); err != nil {
@@ -141,6 +147,9 @@ func (c *Call) restoreTurn(r round, next []wire.Part) (edits []func()) {
 		id = r.turn[at].ID
 	} else {
 		defer func() { c.stops = 0 }() // what follows a turn with no calls is a new prompt
+	}
+	if !c.hasHidden {
+		return nil
 	}
 	var edit turnEdit
 	// An agent makes up ids for calls that came without.

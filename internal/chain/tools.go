@@ -45,23 +45,23 @@ func (p *toolPolicy) allows(t toolName) bool {
 	return !p.denies(t) && (len(p.allow) == 0 || t.matchesAny(p.allow))
 }
 
-// withNested adds to the views of a request's tools those inside its script tools.
-func withNested(req *wire.Request, views []llm.Tool) []llm.Tool {
-	for i, t := range req.Tools {
+// nestedTools returns the tools inside a request's script tools.
+func nestedTools(req *wire.Request) (nested []llm.Tool) {
+	for _, t := range req.Tools {
 		if agents.IsScriptTool(t.Name, t.FreeText) {
-			views = append(views, agents.Nested(views[i])...)
+			nested = append(nested, agents.Nested(t.View())...)
 		}
 	}
-	return views
+	return nested
 }
 
 // Tools returns the tools that a request offers, with those inside its script tools.
-func Tools(req *wire.Request) []llm.Tool { return withNested(req, req.ToolViews()) }
+func Tools(req *wire.Request) []llm.Tool { return append(req.ToolViews(), nestedTools(req)...) }
 
 // View returns a request as hooks see it.
 func View(req *wire.Request) *llm.Request {
 	view := req.View()
-	view.Tools = withNested(req, view.Tools)
+	view.Tools = append(view.Tools, nestedTools(req)...)
 	return view
 }
 

@@ -95,11 +95,13 @@ func (n *Node) Get(keys ...string) *Node {
 			return nil
 		}
 		kids := n.Children()
-		i := slices.IndexFunc(kids, func(kid *Node) bool { return kid.key == key })
-		if i < 0 {
-			return nil
+		n = nil
+		for _, kid := range kids {
+			if kid.key == key {
+				n = kid
+				break
+			}
 		}
-		n = kids[i]
 	}
 	return n
 }
@@ -186,7 +188,12 @@ func (n *Node) Repeated() string { return n.doc.repeated }
 func (n *Node) Edited() bool { return n != nil && n.edits > 0 }
 
 // Edits returns a number that changes with each edit in n.
-func (n *Node) Edits() int { return int(n.edits) }
+func (n *Node) Edits() int {
+	if n == nil {
+		return 0
+	}
+	return int(n.edits)
+}
 
 // Raw returns n as JSON, or "" if it is absent.
 func (n *Node) Raw() string {
@@ -200,7 +207,12 @@ func (n *Node) Raw() string {
 }
 
 // Document returns a root as JSON, with the white space that was around it.
-func (n *Node) Document() string { return n.join(true) }
+func (n *Node) Document() string {
+	if !n.Edited() {
+		return n.doc.src
+	}
+	return n.join(true)
+}
 
 func (n *Node) join(padded bool) string {
 	pieces := n.Pieces()
@@ -218,7 +230,7 @@ func (n *Node) appendPieces(out []string) []string {
 	if !n.stale {
 		return append(out, n.lead, n.raw, n.trail)
 	}
-	out = append(out, n.lead, n.raw[:1])
+	out = append(slices.Grow(out, 4*len(n.kids)+4), n.lead, n.raw[:1])
 	for i, kid := range n.kids {
 		if i > 0 {
 			out = append(out, ",")
@@ -230,3 +242,9 @@ func (n *Node) appendPieces(out []string) []string {
 
 // Member returns n as it is written in its object, with its key.
 func (n *Node) Member() string { return n.lead + n.Raw() }
+
+// Offset returns where n began in the text that was parsed.
+func (n *Node) Offset() int { return int(n.doc.tokens[n.at].start) }
+
+// Values returns how many keys and values were in n's document, for sizing what is built from it.
+func (n *Node) Values() int { return len(n.doc.tokens) }

@@ -32,7 +32,7 @@ func Parse(src string) (*Node, error) {
 	if len(src) > math.MaxInt32 {
 		return nil, errors.New("JSON is larger than 2 GiB")
 	}
-	p := parser{document: document{src: src, tokens: make([]token, 0, min(len(src)/8+4, len(src)/64+64))}}
+	p := parser{document: document{src: src, tokens: make([]token, 0, min(len(src)/8+4, len(src)/96+64))}}
 	end, err := p.value(p.space(0), 0)
 	if err != nil {
 		return nil, err
@@ -224,4 +224,20 @@ func (p *parser) digits(start int) (int, error) {
 		return 0, p.unexpected(i)
 	}
 	return i, nil
+}
+
+// ScalarLen returns the length of the string or number that s begins with, or 0.
+func ScalarLen(s string) int {
+	p := parser{document{src: s}}
+	var end int
+	var err error
+	if p.peek(0) == '"' {
+		end, err = p.text(1)
+	} else {
+		end, err = p.number(0)
+	}
+	if err != nil {
+		return 0
+	}
+	return end
 }

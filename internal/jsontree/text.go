@@ -1,7 +1,9 @@
 package jsontree
 
 import (
+	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -12,10 +14,22 @@ import (
 // hand it back, so that an echo is not taken for an edit.
 func unquote(raw string) string {
 	s := raw[1 : len(raw)-1]
+	if isShortASCII(s) { // as nearly every key is
+		return s
+	}
 	if strings.IndexByte(s, '\\') >= 0 {
 		s = gjson.Parse(raw).Str
 	}
 	return validUTF8(s)
+}
+
+func isShortASCII(s string) bool {
+	for i := range len(s) {
+		if s[i] == '\\' || s[i] >= utf8.RuneSelf || i > 32 {
+			return false
+		}
+	}
+	return true
 }
 
 func validUTF8(s string) string {
@@ -27,8 +41,13 @@ func validUTF8(s string) string {
 
 // Quote returns s as a JSON string, with no more escapes than JSON requires.
 func Quote(s string) string {
-	s = validUTF8(s)
 	var b strings.Builder
+	quote(&b, s)
+	return b.String()
+}
+
+func quote(b *strings.Builder, s string) {
+	s = validUTF8(s)
 	b.Grow(len(s) + len(s)/16 + 2)
 	b.WriteByte('"')
 	for {
@@ -36,13 +55,13 @@ func Quote(s string) string {
 		b.WriteString(s[:i])
 		if i == len(s) {
 			b.WriteByte('"')
-			return b.String()
+			return
 		}
 		if short := strings.IndexByte("\"\\\n\r\t", s[i]); short >= 0 {
 			b.WriteByte('\\')
 			b.WriteByte(`"\nrt`[short])
 		} else {
-			fmt.Fprintf(&b, `\u%04x`, s[i])
+			b.WriteString(`\u00` + hex.EncodeToString([]byte{s[i]}))
 		}
 		s = s[i+1:]
 	}
@@ -55,13 +74,21 @@ type Raw string
 // quoted, and a [Raw], number or boolean is inserted as it prints.
 func Format(template string, args ...any) string {
 	var b strings.Builder
+	b.Grow(len(template) + 16*len(args))
 	for _, arg := range args {
 		before, after, _ := strings.Cut(template, "?")
 		b.WriteString(before)
-		if s, ok := arg.(string); ok {
-			b.WriteString(Quote(s))
-		} else {
-			fmt.Fprint(&b, arg)
+		switch arg := arg.(type) {
+		case string:
+			quote(&b, arg)
+		case Raw:
+			b.WriteString(string(arg))
+		case int:
+			b.WriteString(strconv.Itoa(arg))
+		case int64:
+			b.WriteString(strconv.FormatInt(arg, 10))
+		default:
+			b.WriteString(fmt.Sprint(arg))
 		}
 		template = after
 	}

@@ -297,16 +297,22 @@ func removeBlock(block *Node) {
 
 // RemoveTools removes each declaration for which drop is true, and repairs the request.
 func (r *Request) RemoveTools(drop func(Tool) bool) {
-	before := len(r.Removed)
+	kept, edits := make([]Tool, 0, len(r.Tools)), r.History.Edits()
 	for _, t := range r.Tools {
 		if drop(t) {
 			removeBlock(t.Node)
 			r.Removed = append(r.Removed, t)
+		} else {
+			kept = append(kept, t)
 		}
 	}
-	if len(r.Removed) > before {
-		r.Reread()
-		r.Dialect.Repair(r)
+	if len(kept) == len(r.Tools) {
+		return
+	}
+	// The conversation is read again only if it has changed, as that is most of the work.
+	r.Tools = kept
+	r.Dialect.Repair(r)
+	if r.History.Edits() != edits || r.Choice.Mode != "" {
 		r.Reread()
 	}
 }

@@ -80,27 +80,52 @@ func (e *Event) frame() string {
 		return e.Body()
 	}
 	var b strings.Builder
+	b.Grow(len(e.Name) + len(e.Data) + 32)
 	if e.raw == "" && e.Name != "" {
 		b.WriteString("event: " + e.Name + "\n")
 	}
-	for rest := e.raw; rest != ""; {
+	for rest := strings.TrimPrefix(e.raw, "\uFEFF"); rest != ""; {
 		var line string
-		if line, rest = cutLine(rest); line != "" && !strings.HasPrefix(line, "data:") {
+		if line, rest = cutLine(rest); line != "" && line != "data" && !strings.HasPrefix(line, "data:") {
 			b.WriteString(line + "\n")
 		}
 	}
 	// A line break in JSON can only be white space.
-	b.WriteString("data: " + strings.ReplaceAll(e.Body(), "\n", " ") + "\n\n")
+	b.WriteString("data: ")
+	b.WriteString(strings.ReplaceAll(e.Body(), "\n", " "))
+	b.WriteString("\n\n")
 	return b.String()
 }
 
 // cutLine cuts at the first LF, CR or CRLF.
 func cutLine(s string) (line, rest string) {
-	line, rest, _ = strings.Cut(s, "\n")
-	if i := strings.IndexByte(line, '\r'); i >= 0 && i < len(line)-1 {
-		return s[:i], s[i+1:]
+	i := lineEnd(s)
+	if i == len(s) {
+		return s, ""
 	}
-	return strings.TrimSuffix(line, "\r"), rest
+	if strings.HasPrefix(s[i:], "\r\n") {
+		return s[:i], s[i+2:]
+	}
+	return s[:i], s[i+1:]
+}
+
+// lineEnd returns the index of the first LF or CR, or else len(s). It looks a window
+// at a time, so that a text with only one of the two is not searched to its end for the other.
+func lineEnd(s string) int {
+	const window = 512
+	for from := 0; from < len(s); from += window {
+		part := s[from:min(from+window, len(s))]
+		lf := strings.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := strings.IndexByte(part, '\r'); cr >= 0 {
+			return from + cr
+		} else if lf >= 0 {
+			return from + lf
+		}
+	}
+	return len(s)
 }
 
 // parseFrame reads one SSE event.

@@ -131,10 +131,14 @@ func (r *Reply) SetCall(b *Block, call llm.ToolCall) {
 			r.AddCall(b.Choice, call)
 			return
 		}
-		b.Name, r.edited = call.Name, true
-		for _, n := range b.nodes(Name) {
-			n.SetStr(call.Name)
+		for i, n := range b.nodes(Name) {
+			if i == 0 || n.Str() == b.Name {
+				n.SetStr(call.Name)
+			} else {
+				n.SetStr("") // a later piece of the old name
+			}
 		}
+		b.Name, r.edited = call.Name, true
 	}
 	if !jsontree.Same(string(call.Args), string(b.ToolCall().Args)) {
 		r.setContent(b, argsText(call.Args))

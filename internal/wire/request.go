@@ -104,7 +104,7 @@ func (r *Request) Replace(body string) error {
 // Reread brings the layout up to date after an edit.
 func (r *Request) Reread() {
 	r.Layout = Layout{Body: r.Root, Model: r.Endpoint.Model, Stream: r.Endpoint.Stream,
-		Parts: make([]Part, 0, len(r.Parts))}
+		Parts: make([]Part, 0, max(len(r.Parts), r.Root.Values()/24)), Tools: make([]Tool, 0, len(r.Tools))}
 	r.Dialect.Read(r)
 	r.pairResults()
 }
@@ -121,7 +121,7 @@ func (r *Request) Ambiguous() error {
 // pairResults names each result after its call. Where the API sends no ids, the
 // nth result of a tool answers its nth call.
 func (r *Request) pairResults() {
-	names := map[string]string{}
+	names := make(map[string]string, len(r.Parts)/3)
 	counts := map[[2]string]int{}
 	for i := range r.Parts {
 		p := &r.Parts[i]

@@ -1,7 +1,10 @@
 package wire
 
 import (
+	"cmp"
+	"encoding/base64"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
@@ -11,7 +14,7 @@ const Masked = "[CREDENTIAL]"
 // isSecret reports whether a header, a query parameter or a JSON key of this name holds a credential.
 func isSecret(name string) bool {
 	name = strings.ToLower(name)
-	for _, suffix := range [...]string{"authorization", "key", "token", "secret", "password", "cookie", "credential", "credentials"} {
+	for _, suffix := range [...]string{"authorization", "auth", "key", "token", "secret", "password", "cookie", "credential", "credentials"} {
 		if strings.HasSuffix(name, suffix) {
 			return !strings.Contains(name, "cache") && !strings.Contains(name, "idempotency")
 		}
@@ -19,29 +22,43 @@ func isSecret(name string) bool {
 	return false
 }
 
-// Masker returns a function that removes from any text the credentials that came
-// with the request, in headers, in the query or in fields of the body. It returns
-// nil if there are none.
-func (r *Request) Masker(in *http.Request) func(string) string {
+// Masker returns a function that removes from any text the credentials that go with
+// the request: in headers, in the query, in fields of the body, or in the URL of its
+// upstream, which may be nil. It returns nil if there are none.
+func (r *Request) Masker(in *http.Request, upstream *url.URL) func(string) string {
 	var pairs []string
-	add := func(secret string) {
-		// Anything shorter is a placeholder, and would match ordinary text.
-		if len(secret) >= 8 {
-			pairs = append(pairs, secret, Masked)
-		}
-	}
-	for _, named := range []map[string][]string{in.Header, in.URL.Query()} {
-		for name, values := range named {
-			if isSecret(name) {
-				for _, value := range values {
-					add(value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer "
-				}
+	add := func(value string) {
+		// As in "Bearer KEY", and a cookie's "a=KEY; b=KEY".
+		for secret := range strings.FieldsFuncSeq(value, func(c rune) bool { return strings.ContainsRune(" ;,=", c) }) {
+			if len(secret) >= 8 { // anything shorter is a placeholder, and would match ordinary text
+				pairs = append(pairs, secret, Masked)
 			}
 		}
 	}
+	addNamed := func(named map[string][]string) {
+		for name, values := range named {
+			if isSecret(name) {
+				add(strings.Join(values, " "))
+			}
+		}
+	}
+	addURL := func(u *url.URL) {
+		if addNamed(u.Query()); u.User != nil {
+			password, _ := u.User.Password()
+			add(cmp.Or(password, u.User.Username()))
+			add(base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password)))
+		}
+	}
+	addNamed(in.Header)
+	addURL(in.URL)
+	addURL(cmp.Or(upstream, &url.URL{}))
 	for _, n := range r.credentials() {
-		pairs = append(pairs, n.Member(), strings.TrimSuffix(n.Member(), n.Raw())+`"`+Masked+`"`)
-		add(n.Str()[strings.LastIndexByte(n.Str(), ' ')+1:])
+		if !strings.HasSuffix(n.Key(), "url") {
+			pairs = append(pairs, n.Member(), strings.TrimSuffix(n.Member(), n.Raw())+`"`+Masked+`"`)
+			add(n.Str())
+		} else if u, err := url.Parse(n.Str()); err == nil {
+			addURL(u)
+		}
 	}
 	if pairs == nil {
 		return nil
@@ -63,7 +80,7 @@ func (r *Request) credentials() (found []*Node) {
 		}
 		for _, kid := range n.Children() {
 			if kid != r.History && kid != r.Schema && kid.Key() != "tools" {
-				walk(kid, isSecret(kid.Key()) || strings.HasSuffix(n.Key(), "headers"))
+				walk(kid, isSecret(kid.Key()) || strings.HasSuffix(kid.Key(), "url") || strings.HasSuffix(n.Key(), "headers"))
 			}
 		}
 	}

@@ -2,11 +2,11 @@ package wire
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"unsafe"
 )
 
 // MaxReply bounds one event, a reply that is not streamed, and all that is held of a stream.
@@ -52,40 +52,49 @@ func NewDecoder(r io.Reader, array bool, buf []byte) *Decoder {
 	return d
 }
 
+// Frame returns the bytes of the next event, or io.EOF at a clean end. They are
+// valid only until the next call.
+func (d *Decoder) Frame() (string, error) {
+	if d.scanner.Scan() {
+		return borrow(d.scanner.Bytes()), nil
+	}
+	switch err := d.scanner.Err(); {
+	case err == nil:
+		return "", io.EOF
+	case errors.Is(err, bufio.ErrTooLong):
+		return "", ErrReplyTooLarge
+	default:
+		return "", err
+	}
+}
+
 // Next returns the next event, or io.EOF at a clean end.
 func (d *Decoder) Next() (*Event, error) {
-	if !d.scanner.Scan() {
-		switch err := d.scanner.Err(); {
-		case err == nil:
-			return nil, io.EOF
-		case errors.Is(err, bufio.ErrTooLong):
-			return nil, ErrReplyTooLarge
-		default:
-			return nil, err
-		}
+	if _, err := d.Frame(); err != nil {
+		return nil, err
 	}
+	return d.Event(), nil
+}
+
+// Event returns the latest frame as an event, which stays valid.
+func (d *Decoder) Event() *Event {
 	raw := d.scanner.Text()
 	if !d.array {
-		return parseFrame(raw), nil
+		return parseFrame(raw)
 	}
 	if !strings.Contains(raw, "{") {
-		return &Event{raw: raw, lead: raw}, nil
+		return &Event{raw: raw, lead: raw}
 	}
-	return &Event{raw: raw, lead: raw[:d.start], Data: raw[d.start:]}, nil
+	return &Event{raw: raw, lead: raw[:d.start], Data: raw[d.start:]}
 }
+
+// borrow returns a string that is valid for as long as b is not written to.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // frameEnd returns the end of the first blank line, or 0.
 func (d *Decoder) frameEnd(data []byte) int {
 	for d.at < len(data) {
-		rest := data[d.at:]
-		n := bytes.IndexByte(rest, '\n')
-		if n < 0 {
-			n = len(rest)
-		}
-		if cr := bytes.IndexByte(rest[:n], '\r'); cr >= 0 {
-			n = cr
-		}
-		i := d.at + n
+		i := d.at + lineEnd(borrow(data[d.at:]))
 		if i == len(data) {
 			d.at = i
 			break

@@ -14,8 +14,8 @@ import (
 
 // View returns the request as hooks see it.
 func (r *Request) View() *llm.Request {
-	view := &llm.Request{Model: r.Model, System: []string{}, Messages: []llm.Message{},
-		Tools: r.ToolViews(), ToolResults: []llm.ToolResult{}}
+	view := r.viewSettings()
+	view.System, view.Messages, view.Tools, view.ToolResults = []string{}, []llm.Message{}, r.ToolViews(), []llm.ToolResult{}
 	for _, m := range r.messages() {
 		view.Messages = append(view.Messages, m.Message)
 	}
@@ -33,6 +33,11 @@ func (r *Request) View() *llm.Request {
 		default:
 		}
 	}
+	return view
+}
+
+func (r *Request) viewSettings() *llm.Request {
+	view := &llm.Request{Model: r.Model}
 	for _, s := range r.settings(&view.Config) {
 		if n := r.settingsGroup().Get(s.key); s.key != "" && n.IsNumber() {
 			*s.value = new(n.Float())
@@ -63,9 +68,28 @@ func (t Tool) View() llm.Tool {
 }
 
 // Conversation returns the parts as plain values.
-func (r *Request) Conversation() []conv.Part {
+func (r *Request) Conversation() []conv.Part { return r.conversation(0) }
+
+// Outline is Conversation without the text of calls and results that the model has
+// since answered, which is most of a long request.
+func (r *Request) Outline() []conv.Part { return r.conversation(r.LastInput()) }
+
+// LastInput returns the index of the first part after the model's last turn.
+func (r *Request) LastInput() int {
+	i := len(r.Parts)
+	for i > 0 && r.Parts[i-1].Kind != conv.Model && r.Parts[i-1].Kind != conv.ToolCall {
+		i--
+	}
+	return i
+}
+
+func (r *Request) conversation(toolTextFrom int) []conv.Part {
 	parts := make([]conv.Part, 0, len(r.Parts))
-	for _, p := range r.Parts {
+	for i, p := range r.Parts {
+		if p.ID != "" && i < toolTextFrom {
+			parts = append(parts, conv.Part{Kind: p.Kind, ID: p.ID, Name: p.Name})
+			continue
+		}
 		if p.Kind == conv.Media && RoleKind(p.Entry.Get("role").Str()) == conv.Model || p.Kind == conv.Media && p.Block == p.Entry {
 			continue // what a server-side tool did is the model's own business
 		}
@@ -163,6 +187,15 @@ type message struct {
 }
 
 func (r *Request) messages() []message {
+	all := r.groupMessages()
+	for i := range all {
+		all[i].Content = strings.Join(partTexts(all[i].parts), "")
+	}
+	return all
+}
+
+// groupMessages leaves each Content empty.
+func (r *Request) groupMessages() []message {
 	var all []message
 	for _, p := range r.Parts {
 		if p.Kind != conv.User && p.Kind != conv.Model || !p.Value.HasText() {
@@ -172,9 +205,6 @@ func (r *Request) messages() []message {
 			all = append(all, message{Message: llm.Message{ID: "m" + strconv.Itoa(len(all)), Role: string(p.Kind)}, entry: p.Entry})
 		}
 		all[len(all)-1].parts = append(all[len(all)-1].parts, p)
-	}
-	for i := range all {
-		all[i].Content = strings.Join(partTexts(all[i].parts), "")
 	}
 	return all
 }

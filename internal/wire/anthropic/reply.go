@@ -177,7 +177,7 @@ func (d Dialect) Mend(r *wire.Reply, held []*wire.Event) []*wire.Event {
 	}
 	for _, b := range r.Added() {
 		held = wire.Place(held, b, d.blockEvents(r, b), func(ev *wire.Event) bool {
-			return ev.Name == "message_delta" || ev.Name == "message_stop"
+			return ev.Type() == "message_delta" || ev.Type() == "message_stop"
 		})
 	}
 	r.Renumber(held, "index", blockStart)

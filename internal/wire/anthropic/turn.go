@@ -9,8 +9,8 @@ import (
 
 func (Dialect) Turn(r *wire.Reply, events []*wire.Event) []string {
 	content := jsontree.Must("[]")
-	if !r.Stream {
-		content.Set(events[0].JSON().Ensure("content", "[]").Raw())
+	if !r.Stream && len(events) > 0 && events[0].JSON().Get("content").IsArray() {
+		content.Set(events[0].JSON().Get("content").Raw())
 	}
 	type field struct {
 		block *wire.Node

@@ -6,8 +6,9 @@ import (
 )
 
 func (Dialect) Turn(r *wire.Reply, events []*wire.Event) []string {
-	items := events[0].JSON().Get("output").Children()
+	var items []*wire.Node
 	for _, ev := range events {
+		items = append(items, ev.JSON().Get("output").Children()...)
 		if r.Stream && ev.Type() == "response.output_item.done" {
 			items = append(items, ev.JSON().Get("item"))
 		}

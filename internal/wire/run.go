@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/internal/jsontree"
+)
+
+// noise lists the fields that change from one delta to the next and mean nothing to us.
+var noise = []string{"sequence_number", "obfuscation"}
+
+// A Run is a stretch of events that differ from the first only in one delta's text
+// and in noise. Nearly all of a stream is such runs. Comparing bytes shows that an
+// event belongs to one, and then it needs no parsing: it can hold no call, no
+// finish and no usage that the first did not.
+type Run struct {
+	first *Event
+	// fixed holds the bytes around the values that may differ. delta is the index of the text among those.
+	fixed []string
+	delta int
+	text  []byte // of the events since the first, still escaped
+	count int
+}
+
+// Begin starts a run at an event that was scanned and sent as it came, if it is a delta.
+func (r *Run) Begin(ev *Event) {
+	r.first, r.fixed = nil, r.fixed[:0]
+	var delta *Node
+	for _, p := range ev.Pieces {
+		if p.Kind == Delta && delta != nil || p.Kind == Whole || p.Kind == Stop || p.Kind == Name {
+			return
+		} else if p.Kind == Delta {
+			delta = p.Node
+		}
+	}
+	start := strings.Index(ev.raw, ev.Data)
+	if !delta.IsString() || ev.tree.Edited() || start < 0 || ev.tree.Document() != ev.Data {
+		return
+	}
+	free := []*Node{delta}
+	for _, key := range noise {
+		if n := ev.tree.Get(key); n.IsString() || n.IsNumber() {
+			free = append(free, n)
+		}
+	}
+	slices.SortFunc(free, func(a, b *Node) int { return a.Offset() - b.Offset() })
+	from := 0
+	for _, n := range free {
+		r.fixed, from = append(r.fixed, ev.raw[from:start+n.Offset()]), start+n.Offset()+len(n.Raw())
+	}
+	r.first, r.fixed, r.delta = ev, append(r.fixed, ev.raw[from:]), slices.Index(free, delta)
+}
+
+// Extend adds a frame to the run, if it belongs.
+func (r *Run) Extend(frame string) bool {
+	if r.first == nil {
+		return false
+	}
+	var text string
+	for i, fixed := range r.fixed {
+		var ok bool
+		if frame, ok = strings.CutPrefix(frame, fixed); !ok {
+			return false
+		}
+		if i == len(r.fixed)-1 {
+			break
+		}
+		n := jsontree.ScalarLen(frame)
+		if n == 0 || i == r.delta && frame[0] != '"' {
+			return false
+		}
+		if i == r.delta {
+			text = frame[1 : n-1]
+		}
+		frame = frame[n:]
+	}
+	if frame != "" {
+		return false
+	}
+	r.text, r.count = append(r.text, text...), r.count+1
+	return true
+}
+
+// End returns one event with the text of all that extended the run, or nil if none
+// did. It is for scanning: they have been sent, and reply is told so.
+func (r *Run) End(reply *Reply) *Event {
+	first, count := r.first, r.count
+	if r.first, r.count = nil, 0; count == 0 {
+		return nil
+	}
+	reply.next += count
+	delta := first.Pieces[slices.IndexFunc(first.Pieces, func(p Piece) bool { return p.Kind == Delta })].Node
+	data := first.Data[:delta.Offset()] + `"` + string(r.text) + `"` + first.Data[delta.Offset()+len(delta.Raw()):]
+	r.text = r.text[:0]
+	return &Event{Name: first.Name, Data: data}
+}
