@@ -1,0 +1,106 @@
+//go:build linux
+
+package reliability
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// scale returns full in a soak run, and a fiftieth of it otherwise.
+func scale(full int) int {
+	if soak {
+		return full
+	}
+	return full / 50
+}
+
+// usage is what a proxy holds. resident is in MiB.
+type usage struct{ resident, goroutines, descriptors int }
+
+func (p *proxy) usage() usage {
+	text := p.get("/_/metrics")
+	return usage{p.number(text, "process_resident_memory_bytes") / mib, p.number(text, "go_goroutines"), p.number(text, "process_open_fds")}
+}
+
+// staysFlat compares a proxy at rest with how it was once warm.
+func (p *proxy) staysFlat(warm usage) {
+	p.t.Helper()
+	client.CloseIdleConnections()
+	var now usage
+	defer func() { p.t.Logf("warm %+v, at the end %+v, peak %d MiB", warm, now, p.peak()) }()
+	eventually(p.t, "goroutines and descriptors are given back", func() bool {
+		now = p.usage()
+		return now.goroutines <= warm.goroutines+8 && now.descriptors <= warm.descriptors+4
+	})
+	if now.resident > warm.resident*5/4+24 {
+		p.t.Errorf("resident memory grew from %d MiB to %d", warm.resident, now.resident)
+	}
+}
+
+// loaded starts a proxy with the ledger, a filter that holds tool calls, and a worker.
+func loaded(t *testing.T, upstream string) *proxy {
+	return serve(t, t.TempDir(), upstream, "--deny-tool", "unused", withHooks(t,
+		hook("BeforeModel", "worker", "stdbuf -oL sed 's/.*/{}/'", `,"failClosed":true`)))
+}
+
+func TestManyStreamsAtOnce(t *testing.T) {
+	const waves = 5
+	streams := scale(1000)
+	upstream, halted, release := halting(t)
+	p, all := loaded(t, upstream), samples(t)
+	var warm usage
+	for wave := range waves {
+		var calls sync.WaitGroup
+		for i := range streams {
+			calls.Go(func() {
+				s := all[i%4*2+1].tagged(fmt.Sprint(wave, "-", i))
+				if got := p.send(s, "X-Modelhook-Session", strconv.Itoa(i)); !got.is(s) {
+					t.Errorf("stream %d of wave %d: got %v", i, wave, got)
+				}
+			})
+		}
+		eventually(t, "all streams are open at once", func() bool { return int(halted.Load()) == streams*(wave+1) })
+		t.Logf("with %d open: %+v", streams, p.usage())
+		release()
+		calls.Wait()
+		if client.CloseIdleConnections(); wave == 1 {
+			warm = p.usage()
+			warm.goroutines, warm.descriptors = min(warm.goroutines, 2*idleUpstreams+30), min(warm.descriptors, idleUpstreams+20)
+		}
+	}
+	p.staysFlat(warm)
+	p.stop()
+	p.ledgerHolds(waves * streams)
+}
+
+// idleUpstreams is the most connections that the proxy keeps for later calls.
+const idleUpstreams = 128
+
+func TestManyCallsInARow(t *testing.T) {
+	calls := scale(100_000)
+	p, all, began := loaded(t, answering(t)), samples(t), time.Now()
+	var warm usage
+	for i := range calls {
+		s := all[i%len(all)].tagged(strconv.Itoa(i))
+		if got := p.send(s, "X-Modelhook-Session", strconv.Itoa(i/20)); !got.is(s) {
+			t.Fatalf("call %d: got %v", i, got)
+		}
+		if i == max(calls/5, 1500) { // by when a soak run has filled the page's memory of calls
+			warm = p.usage()
+		}
+		if soak && i%10_000 == 0 {
+			t.Logf("after %d: %+v", i, p.usage())
+		}
+	}
+	t.Logf("%d calls in %v", calls, time.Since(began).Round(time.Second))
+	p.staysFlat(warm)
+	p.stop()
+	if p.ledgerHolds(calls); strings.Contains(p.log(), "WRN") {
+		t.Errorf("the proxy warned: %s", p.log())
+	}
+}
