@@ -89,7 +89,8 @@ func (s *server) load(a api, body string, clients int, d time.Duration) (cpuMill
 				copy(request[at:], fmt.Sprintf("%010d", serial.Add(1)))
 				req := must(http.NewRequest(http.MethodPost, s.url+a.path, bytes.NewReader(request)))
 				req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer a-dummy-key"}}
-				resp := must(client.Do(req))
+				resp, err := client.Do(req)
+				check(err)
 				reply.Reset()
 				must(io.Copy(&reply, resp.Body))
 				if check(resp.Body.Close()); resp.StatusCode != http.StatusOK || bytes.Count(reply.Bytes(), []byte("data: ")) < chunks {

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -15,6 +16,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -26,8 +28,14 @@ import (
 func (p *Proxy) newTransport() (*http.Transport, error) {
 	outbound := httpproxy.FromEnvironment().ProxyFunc()
 	transport := &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return outbound(r.URL) },
-		DialContext:         p.dial,
+		Proxy: func(r *http.Request) (*url.URL, error) { return outbound(r.URL) },
+		DialContext: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := p.dial(ctx, network, addr)
+			if err != nil {
+				return nil, err
+			}
+			return bulkConn{conn}, nil
+		},
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 128,
@@ -54,6 +62,17 @@ func (p *Proxy) newTransport() (*http.Transport, error) {
 	}
 	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	return transport, nil
+}
+
+// bulkConn sends a request's body in a few large writes, where Go would make many small ones.
+type bulkConn struct{ net.Conn }
+
+var bulkBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buf := bulkBuffers.Get().(*[128 << 10]byte)
+	defer bulkBuffers.Put(buf)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buf[:])
 }
 
 var errLoop = errors.New("that address is this proxy itself; check --upstream, and HTTPS_PROXY in the proxy's own environment")

@@ -1,7 +1,6 @@
 package intercept
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -58,21 +57,25 @@ func (c *call) readBody() (plain string, err error) {
 	return readAll(decoder, -1, maxRequest)
 }
 
-// readAll reads up to limit bytes. size is how many are expected, or -1.
+// readAll reads up to limit bytes. size is exactly how many there are, or -1.
 func readAll(r io.Reader, size, limit int64) (string, error) {
 	if size > limit {
 		return "", errTooLarge
 	}
 	const trusted = 8 << 20 // a claimed size gets no more memory than this up front
-	buf := bytes.NewBuffer(make([]byte, 0, min(max(size, 0), trusted)+bytes.MinRead))
-	if _, err := buf.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+	var data []byte
+	var err error
+	if size >= 0 && size <= trusted {
+		data = make([]byte, size)
+		_, err = io.ReadFull(r, data)
+	} else if data, err = io.ReadAll(io.LimitReader(r, limit+1)); int64(len(data)) > limit {
+		err = errTooLarge
+	}
+	if err != nil {
 		return "", err
 	}
-	if int64(buf.Len()) > limit {
-		return "", errTooLarge
-	}
-	// Nothing else holds buf, so the string cannot change, and a large copy is saved.
-	return unsafe.String(unsafe.SliceData(buf.Bytes()), buf.Len()), nil
+	// Nothing else holds data, so the string cannot change, and a large copy is saved.
+	return unsafe.String(unsafe.SliceData(data), len(data)), nil
 }
 
 func encoding(h http.Header) string {

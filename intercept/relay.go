@@ -20,6 +20,9 @@ import (
 // relay gives the agent the reply, by way of the AfterModel hooks.
 func (c *call) relay(ctx context.Context, resp *http.Response) error {
 	c.status, c.upstreamStatus, c.firstByte = resp.StatusCode, resp.StatusCode, time.Now()
+	if resp.StatusCode < http.StatusOK {
+		return upstreamFailure("reply", fmt.Errorf("its status is %d", resp.StatusCode))
+	}
 	if resp.StatusCode/100 != 2 || c.req.Endpoint.Purpose != wire.Generate {
 		return c.relayUnread(resp)
 	}
@@ -76,6 +79,12 @@ func (c *call) push(ctx context.Context, ready []*wire.Event, ev *wire.Event) ([
 	return ready, err
 }
 
+// endsByClosing reports whether only the connection's closing ends the body, so
+// that the upstream's death looks like an end.
+func endsByClosing(resp *http.Response) bool {
+	return resp.Close && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0
+}
+
 func (c *call) copyHeader(resp *http.Response) {
 	maps.Copy(c.w.Header(), endToEnd(resp.Header))
 	if _, ok := resp.Header["Content-Type"]; !ok {
@@ -84,7 +93,7 @@ func (c *call) copyHeader(resp *http.Response) {
 }
 
 func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reader) error {
-	data, err := readAll(body, resp.ContentLength, wire.MaxReply)
+	data, err := readAll(body, -1, wire.MaxReply)
 	if errors.Is(err, errTooLarge) {
 		err = wire.ErrReplyTooLarge
 	}
@@ -94,6 +103,9 @@ func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reade
 		return upstreamFailure("reply", err)
 	}
 	ev := &wire.Event{Data: data}
+	if ev.JSON() == nil && endsByClosing(resp) {
+		return upstreamFailure("reply", io.ErrUnexpectedEOF)
+	}
 	if ev.JSON() == nil && c.hooks.Guarded() {
 		return chain.Refusal("the upstream's reply is not a JSON object, so hooks cannot check it")
 	}
@@ -164,8 +176,7 @@ func (c *call) relayStream(ctx context.Context, resp *http.Response, body io.Rea
 		c.out.writeString(c.out.encoder.End())
 		c.settle(errUpstreamEvent)
 		return c.out.flush()
-	case c.reply.Finish == "" && resp.Close && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0:
-		// Where closing the connection ends the body, a death looks like an end.
+	case c.reply.Finish == "" && endsByClosing(resp):
 		return cut{io.ErrUnexpectedEOF}
 	}
 	if c.reply.Holding() {

@@ -25,7 +25,7 @@ func (t toolName) matchesAny(patterns []string) bool {
 // name, since an agent may run a tool that it never declared.
 type toolPolicy struct {
 	allow, deny []string
-	omitted     []string // exact names that a hook left out of the list of tools
+	omitted     map[string]bool // exact names that a hook left out of the list of tools
 	none, force bool
 }
 
@@ -38,7 +38,7 @@ func (p *toolPolicy) add(config llm.ToolConfig) {
 func (p *toolPolicy) restricts() bool { return p.none || len(p.allow)+len(p.deny)+len(p.omitted) > 0 }
 
 func (p *toolPolicy) denies(t toolName) bool {
-	return p.none || slices.Contains(p.omitted, t.name) || t.matchesAny(p.deny)
+	return p.none || p.omitted[t.name] || t.matchesAny(p.deny)
 }
 
 func (p *toolPolicy) allows(t toolName) bool {
@@ -75,10 +75,13 @@ func (c *Call) noteOmitted(list []llm.Tool) []llm.Tool {
 	for _, t := range list {
 		kept[t.Name] = true
 	}
+	if c.policy.omitted == nil {
+		c.policy.omitted = map[string]bool{}
+	}
 	declared := slices.Clone(list)
 	for i, t := range Tools(c.req) {
 		if !kept[t.Name] {
-			c.policy.omitted = append(c.policy.omitted, t.Name)
+			c.policy.omitted[t.Name] = true
 		} else if i >= len(c.req.Tools) {
 			declared = slices.DeleteFunc(declared, func(d llm.Tool) bool { return d.Name == t.Name && c.req.FindTool(d.Namespace, d.Name) == nil })
 		}

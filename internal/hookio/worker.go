@@ -127,6 +127,15 @@ func startProcess(c Command, project string) (*process, error) {
 func (p *process) read(ctx context.Context, stdout io.Reader) {
 	lines := bufio.NewScanner(stdout)
 	lines.Buffer(nil, maxOutput)
+	searched := 0 // ScanLines would search a long line again after each read
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
 	for lines.Scan() {
 		line := bytes.TrimSpace(trimBOM(lines.Bytes()))
 		if !bytes.HasPrefix(line, []byte("{")) || !json.Valid(line) {

@@ -18,6 +18,7 @@ func (n *Node) Set(raw string) {
 		return
 	}
 	v := Must(raw)
+	n.sparse = false
 	n.doc, n.at, n.raw, n.kids, n.opened, n.edits = v.doc, 0, v.raw, nil, false, max(n.edits+1, 1)
 	n.parent.touch()
 }
@@ -74,7 +75,7 @@ func (n *Node) Splice(i int, kid *Node) {
 // SetChildren replaces the values in n, to add, remove or move many in one pass.
 func (n *Node) SetChildren(kids []*Node) {
 	old := n.Children()
-	if n == nil || slices.Equal(old, kids) {
+	if !n.IsArray() && !n.IsObject() || slices.Equal(old, kids) {
 		return
 	}
 	for _, kid := range old {
@@ -92,9 +93,12 @@ func (n *Node) RemoveFunc(drop func(*Node) bool) {
 	n.SetChildren(slices.DeleteFunc(slices.Clone(n.Children()), drop))
 }
 
-// Remove takes n out of its parent.
+// Remove takes n out of its parent. Many in a row cost no more than one pass.
 func (n *Node) Remove() {
-	n.Parent().RemoveFunc(func(kid *Node) bool { return kid == n })
+	if parent := n.Parent(); parent != nil {
+		n.parent, parent.sparse = nil, true
+		parent.touch()
+	}
 }
 
 // Emptied reports whether edits have left n an object or array with nothing in it.

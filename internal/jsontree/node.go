@@ -20,6 +20,7 @@ type Node struct {
 	lead, trail string
 	at          int32  // index in doc.tokens
 	opened      bool   // kids has been filled
+	sparse      bool   // kids still holds some that were removed
 	stale       bool   // raw predates an edit below
 	edits       uint16 // how often it or anything in it has changed; it never wraps to 0
 }
@@ -122,6 +123,9 @@ func (n *Node) Children() []*Node {
 	}
 	if !n.opened {
 		n.open()
+	}
+	if n.sparse {
+		n.kids, n.sparse = slices.DeleteFunc(slices.Clone(n.kids), func(kid *Node) bool { return kid.parent != n }), false
 	}
 	return n.kids
 }
@@ -231,7 +235,7 @@ func (n *Node) appendPieces(out []string) []string {
 		return append(out, n.lead, n.raw, n.trail)
 	}
 	out = append(slices.Grow(out, 4*len(n.kids)+4), n.lead, n.raw[:1])
-	for i, kid := range n.kids {
+	for i, kid := range n.Children() {
 		if i > 0 {
 			out = append(out, ",")
 		}

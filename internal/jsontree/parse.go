@@ -13,7 +13,7 @@ import (
 // Limits on a document.
 const (
 	MaxDepth  = 512
-	MaxValues = 4 << 20
+	MaxValues = 1 << 20
 )
 
 // A token spans one key or value. next is the index of the first token after it

@@ -18,10 +18,29 @@ func unquote(raw string) string {
 		return s
 	}
 	if strings.IndexByte(s, '\\') >= 0 {
-		s = gjson.Parse(raw).Str
+		s = unescape(raw)
 	}
 	return validUTF8(s)
 }
+
+// unescape copies whole runs between the one-letter escapes, which are nearly all
+// that prompts have, and leaves a string with any other to gjson.
+func unescape(raw string) string {
+	var b strings.Builder
+	b.Grow(len(raw))
+	for s := raw[1 : len(raw)-1]; ; s = s[2:] {
+		i := plainRun(s, 0)
+		if b.WriteString(s[:i]); i == len(s) {
+			return b.String()
+		}
+		if s = s[i:]; unescaped[s[1]] == 0 {
+			return gjson.Parse(raw).Str
+		}
+		b.WriteByte(unescaped[s[1]])
+	}
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 func isShortASCII(s string) bool {
 	for i := range len(s) {

@@ -268,14 +268,21 @@ func (r *Request) SetText(p Part, text string) {
 }
 
 func (r *Request) holdsTools(entry *Node) bool {
-	return slices.ContainsFunc(r.Parts, func(p Part) bool { return p.Entry == entry && p.ID != "" })
+	if r.withTools == nil {
+		r.withTools = map[*Node]bool{}
+		for _, p := range r.Parts {
+			if p.ID != "" {
+				r.withTools[p.Entry] = true
+			}
+		}
+	}
+	return r.withTools[entry]
 }
 
 // RemoveEntry removes a history entry, and any reasoning item that must be followed by it.
 func (r *Request) RemoveEntry(entry *Node) {
-	entries := r.History.Children()
-	for i := slices.Index(entries, entry) - 1; i >= 0 && entries[i].Get("type").Str() == "reasoning"; i-- {
-		entries[i].Remove()
+	for _, reasoning := range r.Reasoning[entry] {
+		reasoning.Remove()
 	}
 	entry.Remove()
 }
@@ -310,7 +317,14 @@ func (r *Request) RemoveTools(drop func(Tool) bool) {
 		return
 	}
 	// The conversation is read again only if it has changed, as that is most of the work.
-	r.Tools = kept
+	r.Tools, r.gone = kept, map[string]bool{}
+	for _, t := range r.Removed {
+		r.gone[t.Name], r.gone[t.Type] = true, true
+	}
+	for _, t := range kept {
+		delete(r.gone, t.Name)
+		delete(r.gone, t.Type)
+	}
 	r.Dialect.Repair(r)
 	if r.History.Edits() != edits || r.Choice.Mode != "" {
 		r.Reread()
@@ -319,8 +333,7 @@ func (r *Request) RemoveTools(drop func(Tool) bool) {
 
 // WasRemoved reports whether a tool of this name or type was removed and none remains.
 func (r *Request) WasRemoved(name string) bool {
-	named := func(t Tool) bool { return t.Name == name || t.Type == name }
-	return name != "" && slices.ContainsFunc(r.Removed, named) && !slices.ContainsFunc(r.Tools, named)
+	return name != "" && r.gone[name]
 }
 
 // Drop removes keys from the body.

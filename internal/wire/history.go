@@ -90,9 +90,7 @@ func (r *Request) Restore(first, last *Node, x Restoration) {
 	if from < 0 || to == 0 {
 		return
 	}
-	for from > 0 && entries[from-1].Get("type").Str() == "reasoning" {
-		from--
-	}
+	from = max(from-len(r.Reasoning[first]), 0)
 	turn := entries[from:to]
 	if x.Turn != nil {
 		turn = nodes(x.Turn)

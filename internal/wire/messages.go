@@ -70,7 +70,7 @@ func identify(old []message, edited []llm.Message) []llm.Message {
 
 // ListHistory makes History an array where the client sent a lone string or entry.
 func (r *Request) ListHistory() {
-	if r.History.IsString() {
+	if slices.ContainsFunc(r.Parts, func(p Part) bool { return p.Value == r.History }) && r.History.IsString() {
 		r.History.Set("[" + r.Dialect.Message(llm.RoleUser, r.History.Str()) + "]")
 	} else if r.History.IsObject() {
 		r.History.Set("[" + r.History.Raw() + "]")
@@ -119,10 +119,7 @@ func (r *Request) insertEntries(inserts map[*Node][]*Node) {
 	var entries, waiting []*Node
 	for _, entry := range r.History.Children() {
 		if waiting = append(waiting, inserts[entry]...); len(waiting) > 0 && !answers[entry] {
-			at := len(entries)
-			for at > 0 && entries[at-1].Get("type").Str() == "reasoning" {
-				at--
-			}
+			at := max(len(entries)-len(r.Reasoning[entry]), 0)
 			entries, waiting = slices.Insert(entries, at, waiting...), nil
 		}
 		entries = append(entries, entry)

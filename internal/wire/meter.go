@@ -71,6 +71,11 @@ func (r *Request) Shape() conv.Shape {
 	return shape
 }
 
+type hashed struct {
+	raw  string
+	hash uint64
+}
+
 var seed = maphash.MakeSeed()
 
 // Prefix hashes the request in the order in which providers cache it. Cache
@@ -84,14 +89,20 @@ func (r *Request) Prefix() conv.Prefix {
 		}
 	}
 	prefix := conv.Prefix{Model: maphash.String(seed, r.Model), Tools: tools.Sum64(), Parts: make([]conv.PartHash, len(r.Parts))}
+	r.hashed = append(r.hashed, make([]hashed, max(len(r.Parts)-len(r.hashed), 0))...)
 	message, last := 0, (*Node)(nil)
 	for i, p := range r.Parts {
 		if p.Entry != last {
 			message, last = message+1, p.Entry
 		}
-		if prefix.Parts[i].Hash = maphash.String(seed, p.Value.Raw()); p.Kind == conv.Media {
-			prefix.Parts[i].Hash = maphash.String(seed, p.Value.Get("type").Raw())
+		raw := p.Value.Raw()
+		if p.Kind == conv.Media {
+			raw = p.Value.Get("type").Raw()
 		}
+		if r.hashed[i].raw != raw { // after most edits it is the same memory, which compares at once
+			r.hashed[i] = hashed{raw, maphash.String(seed, raw)}
+		}
+		prefix.Parts[i].Hash = r.hashed[i].hash
 		if p.Kind != conv.System {
 			prefix.Parts[i].Message = message
 		}

@@ -105,7 +105,9 @@ func (r *Reply) Scan(ev *Event) error {
 	if ev.Data == "" {
 		return nil
 	}
-	r.Request.Dialect.Scan(r, ev)
+	if ev.JSON(); ev.err == nil {
+		r.Request.Dialect.Scan(r, ev)
+	}
 	if ev.tree != nil && ev.tree.Repeated() != "" {
 		return fmt.Errorf("the key %.80q is given twice in one object", ev.tree.Repeated())
 	}

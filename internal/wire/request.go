@@ -19,6 +19,8 @@ type Request struct {
 	Root     *Node
 	// Removed lists the tools that RemoveTools took out.
 	Removed []Tool
+	gone    map[string]bool // their names and types, unless a tool that remains has the same
+	hashed  []hashed        // by part, from the last Prefix
 	// HideUsage is set when the reply will report usage that the client did not ask for.
 	HideUsage bool
 	Layout
@@ -31,18 +33,22 @@ type Layout struct {
 	Model  string
 	Stream bool
 	// History is the list of turns. Some APIs also take a lone string or object.
-	History  *Node
-	Parts    []Part
-	Tools    []Tool
-	Choice   llm.ToolConfig
-	Settings Settings
-	Schema   *Node
+	History *Node
+	// Reasoning maps an entry to the entries of reasoning that lead up to it, and that must stay right before it.
+	Reasoning map[*Node][]*Node
+	Parts     []Part
+	Tools     []Tool
+	Choice    llm.ToolConfig
+	Settings  Settings
+	Schema    *Node
 	// Detached is set when the reply is fetched by a later request.
 	Detached bool
 	// Compacts is set when the request asks for its history to be summarised.
 	Compacts bool
 	// Conflict is a field that is given under two spellings.
 	Conflict string
+
+	withTools map[*Node]bool // the entries that hold calls or results; made when needed
 }
 
 // Part is one piece of the conversation.

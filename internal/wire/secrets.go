@@ -63,6 +63,10 @@ func (r *Request) Masker(in *http.Request, upstream *url.URL) func(string) strin
 	if pairs == nil {
 		return nil
 	}
+	const few = 32 // up to here, a search for each is quicker than one pass for all
+	if len(pairs) > few {
+		return strings.NewReplacer(pairs...).Replace
+	}
 	return func(text string) string {
 		for i := 0; i < len(pairs); i += 2 {
 			text = strings.ReplaceAll(text, pairs[i], pairs[i+1])

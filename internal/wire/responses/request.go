@@ -42,8 +42,16 @@ func (d Dialect) Read(req *wire.Request) {
 	if req.History = body.Get("input"); req.History.IsString() {
 		req.AddContent(conv.User, req.History, req.History)
 	}
-	for _, item := range req.History.Items() {
-		readItem(req, item)
+	req.Reasoning = map[*wire.Node][]*wire.Node{}
+	items, from := req.History.Items(), 0
+	for i, item := range items {
+		if item.Get("type").Str() == "reasoning" {
+			continue
+		}
+		if readItem(req, item); from < i {
+			req.Reasoning[item] = items[from:i]
+		}
+		from = i + 1
 	}
 	req.Choice = d.ReadChoice(body.Get("tool_choice"), body.Get("tool_choice"), toolName)
 }
@@ -52,7 +60,7 @@ func readItem(req *wire.Request, item *wire.Node) {
 	readTools(req, item.Get("tools"), "")
 	part := wire.Part{Entry: item, Block: item, ID: item.Get("call_id").Str()}
 	switch kind := item.Get("type").Str(); {
-	case kind == "reasoning", kind == "additional_tools":
+	case kind == "additional_tools":
 		return
 	case kind == "compaction_trigger":
 		req.Compacts = true
