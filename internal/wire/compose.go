@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/jsontree"
+)
+
+// MadeID marks the ids that the proxy made up, which no provider has ever seen.
+const MadeID = "mh0"
+
+// Compose returns the events, or the one body, of a reply that no model made. A
+// stream ends where the answer's fault comes. The same request and answer always
+// give the same bytes.
+func Compose(req *Request, answer *conv.Answer) []*Event {
+	named := *req
+	named.Model = cmp.Or(answer.Model, req.Model)
+	r, reply := NewReply(&named, req.Stream), &answer.Reply
+	r.chunkSize = cmp.Or(answer.ChunkSize, 20) // about a model's own
+	for _, ev := range req.Dialect.Blank(&named, makeID(req.Step(), reply.Text, reply.ToolCalls), reply.Usage) {
+		req.Dialect.Scan(r, ev)
+		r.held = append(r.held, ev)
+	}
+	r.Apply(0, reply)
+	events := r.Release()
+
+	// A fault comes before the finish reason, or clients would take the reply as whole.
+	stop := answer.CutAfter
+	if answer.Error != nil {
+		stop = answer.Error.After
+	}
+	if stop != nil && req.Stream {
+		probe := NewReply(req, true)
+		finish := slices.IndexFunc(events, func(ev *Event) bool {
+			req.Dialect.Scan(probe, &Event{Name: ev.Name, Data: ev.Body()})
+			return probe.Finish != ""
+		})
+		if events = events[:min(*stop, finish)]; answer.Error != nil {
+			events = append(events, req.Dialect.StreamError(answer.Error.Status, answer.Error.Message))
+		}
+	}
+	for _, ev := range events {
+		r.Sending(ev)
+	}
+	return events
+}
+
+// ErrorMessage returns the message in a provider's error body, or else the body.
+func ErrorMessage(body string) string {
+	root, _ := jsontree.Parse(body)
+	if root.IsArray() {
+		root = cmp.Or(root.Children()...)
+	}
+	return cmp.Or(root.Get("error", "message").Str(), root.Get("message").Str(), body)
+}
+
+func makeID(seeds ...any) string {
+	return fmt.Sprintf("%s%.10x", MadeID, sha256.Sum256(fmt.Append(nil, seeds...)))
+}
