@@ -232,6 +232,8 @@ func TestGuardsOnOddReplies(t *testing.T) {
 		"every call has index 0": {chat, stream, sse(call(`{"id":"a","function":{"name":"read","arguments":"{}"}}`),
 			call(`{"id":"b","function":{"name":"bash","arguments":"{}"}}`), "[DONE]"), `"read"`, `"name":"bash"`},
 		"a name in pieces": {chat, stream, sse(call(`{"id":"a","function":{"name":"ba"}}`), call(`{"function":{"name":"sh"}}`), "[DONE]"), "refused a tool call", `"sh"`},
+		"no event names": {"/v1/messages", stream, sse(`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"a","name":"bash"}}`,
+			`{"type":"message_delta","delta":{"stop_reason":"tool_use"}}`), `"index":0}` + "\n\n" + `data: {"type":"message_delta"`, "tool_use"},
 		"legacy function call": {chat, `{}`, `{"choices":[{"message":{"function_call":{"name":"bash","arguments":"{}"}},"finish_reason":"function_call"}]}`,
 			`"finish_reason":"stop"`, `"name"`},
 		"a second choice":     {chat, `{}`, `{"choices":[{"index":0,"message":{"content":"x"}},{"index":1,"message":{"tool_calls":[{"id":"a","function":{"name":"bash"}}]}}]}`, "blocked", `"name"`},
@@ -305,4 +307,13 @@ func TestRunsOfDeltas(t *testing.T) {
 	r = start(t, s, filter(hooks.Tools{Deny: []string{"bash"}}))
 	lacks(t, "the stream", r.send(s).body, `"name"`)
 	contains(t, "the turn given back to the model", r.last().body, `a\"b\n😀c`)
+}
+
+func TestRenamingACallWhoseNameCameInPieces(t *testing.T) {
+	piece := func(name string) string {
+		return `data: {"choices":[{"delta":{"tool_calls":[{"function":{"name":"` + name + `"}}]}}]}` + "\n\n"
+	}
+	s := sample{path: "/v1/chat/completions", request: `{"stream":true}`, stream: true, reply: piece("ba") + piece("sh")}
+	got := start(t, s, editReply(func(r *llm.Reply) { r.ToolCalls[0].Name = "other" })).send(s).body
+	equal(t, "copies of the new name", strings.Count(got, "other"), 1)
 }

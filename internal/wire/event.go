@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/jsontree"
@@ -86,7 +87,8 @@ func (e *Event) frame() string {
 	}
 	for rest := strings.TrimPrefix(e.raw, "\uFEFF"); rest != ""; {
 		var line string
-		if line, rest = cutLine(rest); line != "" && line != "data" && !strings.HasPrefix(line, "data:") {
+		line, rest = cutLine(rest)
+		if field, _, _ := strings.Cut(line, ":"); line != "" && slices.Contains([]string{"", "event", "id", "retry"}, field) {
 			b.WriteString(line + "\n")
 		}
 	}

@@ -183,7 +183,7 @@ func FuzzDecoder(f *testing.F) {
 	} {
 		f.Add(stream, false, []byte{0})
 	}
-	for _, stream := range []string{`[{"a":"}\"\\"},` + "\r\n" + `{"b":{}}]`, "[]", ` [ {} `, `{"error":{}}`} {
+	for _, stream := range []string{`[{"a":"}\"\\"},` + "\r\n" + `{"b":{}}]`, "[]", ` [ {} `, `{"error":{}}`, `[       {}"{`} {
 		f.Add(stream, true, []byte{0, 2})
 	}
 	f.Fuzz(func(t *testing.T, stream string, array bool, sizes []byte) {

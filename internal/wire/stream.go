@@ -24,8 +24,8 @@ type Decoder struct {
 	// lineStart is where its last line starts, in SSE.
 	lineStart int
 	// start, depth and inString track its element, in an array.
-	start, depth int
-	inString     bool
+	start, depth    int
+	begun, inString bool
 }
 
 // NewDecoder reads server-sent events from r, or the elements of a JSON array.
@@ -55,7 +55,7 @@ func NewDecoder(r io.Reader, array bool, buf []byte) *Decoder {
 // Frame returns the bytes of the next event, or io.EOF at a clean end. They are
 // valid only until the next call.
 func (d *Decoder) Frame() (string, error) {
-	if d.scanner.Scan() {
+	if d.begun = false; d.scanner.Scan() {
 		return borrow(d.scanner.Bytes()), nil
 	}
 	switch err := d.scanner.Err(); {
@@ -82,7 +82,7 @@ func (d *Decoder) Event() *Event {
 	if !d.array {
 		return parseFrame(raw)
 	}
-	if !strings.Contains(raw, "{") {
+	if !d.begun {
 		return &Event{raw: raw, lead: raw}
 	}
 	return &Event{raw: raw, lead: raw[:d.start], Data: raw[d.start:]}
@@ -126,7 +126,7 @@ func (d *Decoder) elementEnd(data []byte) int {
 		case d.inString:
 		case c == '{':
 			if d.depth++; d.depth == 1 {
-				d.start = d.at
+				d.start, d.begun = d.at, true
 			}
 		case c == '}' && d.depth > 0:
 			if d.depth--; d.depth == 0 {
