@@ -45,6 +45,9 @@ func exchange(ctx context.Context, hook hookio.Transport, in *Input) (*Output, e
 	if err != nil {
 		return nil, err
 	}
+	if _, read := hook.(*hookio.Worker); added && read { // a worker has taken all of it by now
+		defer hookio.Recycle(input)
+	}
 	if !in.Event.aroundModel() {
 		return lifecycleOutput(in, r)
 	}

@@ -39,6 +39,7 @@ func (p *Proxy) newTransport() (*http.Transport, error) {
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 128,
+		ReadBufferSize:      16 << 10,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true, // the client's own Accept-Encoding goes through
 	}

@@ -1,14 +1,17 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
@@ -36,15 +39,14 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 	out.GetBody = func() (io.ReadCloser, error) { return &pieceReader{rest: pieces}, nil }
 	out.Body, _ = out.GetBody()
 
-	idle := c.proxy.opts.IdleTimeout
-	timer := time.AfterFunc(idle, func() { cancel(errSilent) })
+	body := watch(ctx, cancel, c.proxy.opts.IdleTimeout)
 	resp, err := c.proxy.transport.RoundTrip(out)
-	timer.Stop()
+	body.waiting.Store(nil)
 	if err != nil {
-		defer cancel(nil)
+		defer body.stop()
 		return nil, upstreamFailure(target.Host, errors.Join(context.Cause(ctx), err))
 	}
-	resp.Body = &watchedBody{resp.Body, ctx, cancel, timer, idle}
+	body.ReadCloser, resp.Body = resp.Body, body
 	return resp, nil
 }
 
@@ -114,26 +116,47 @@ func upstreamFailure(host string, err error) *failure {
 	return &failure{status: http.StatusBadGateway, message: fmt.Sprintf("the upstream %s failed: %v", host, err)}
 }
 
-// watchedBody ends the upstream call when one read waits too long.
+// watchedBody ends the upstream call when one wait for it lasts too long. Its timer
+// looks in from time to time, as setting it for each read would cost more than the read.
 type watchedBody struct {
 	io.ReadCloser
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
-	idle   time.Duration
+	// waiting is when the wait that is under way began, or nil.
+	waiting atomic.Pointer[time.Time]
+}
+
+func watch(ctx context.Context, cancel context.CancelCauseFunc, idle time.Duration) *watchedBody {
+	b := &watchedBody{ctx: ctx, cancel: cancel}
+	b.waiting.Store(new(time.Now()))
+	b.timer = time.AfterFunc(math.MaxInt64, func() {
+		if left := idle - time.Since(*cmp.Or(b.waiting.Load(), new(time.Now()))); left <= 0 {
+			cancel(errSilent)
+		} else if ctx.Err() == nil {
+			b.timer.Reset(left)
+		}
+	})
+	b.timer.Reset(idle) // only now that the function can see it
+	return b
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.idle)
+	b.waiting.Store(new(time.Now()))
 	n, err := b.ReadCloser.Read(p)
-	b.timer.Stop()
+	b.waiting.Store(nil)
 	if err != nil && b.ctx.Err() != nil {
 		err = context.Cause(b.ctx)
 	}
 	return n, err
 }
 
+func (b *watchedBody) stop() {
+	b.cancel(nil)
+	b.timer.Stop()
+}
+
 func (b *watchedBody) Close() error {
-	defer b.cancel(nil)
+	defer b.stop()
 	return b.ReadCloser.Close()
 }

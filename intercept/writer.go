@@ -12,12 +12,13 @@ import (
 
 // streamWriter gathers what is ready for the agent, to send it in one write.
 type streamWriter struct {
-	w       http.ResponseWriter
-	encoder wire.Encoder
-	timeout time.Duration
-	buf     []byte
-	flushed time.Time // zero until the headers have gone
-	err     error
+	w        http.ResponseWriter
+	encoder  wire.Encoder
+	timeout  time.Duration
+	buf      []byte
+	flushed  time.Time // zero until the headers have gone
+	deadline time.Time
+	err      error
 }
 
 func (c *call) newStreamWriter(array bool) *streamWriter {
@@ -37,12 +38,14 @@ func (s *streamWriter) flush() error {
 	}
 	s.flushed = time.Now()
 	control := http.NewResponseController(s.w)
-	_ = control.SetWriteDeadline(s.flushed.Add(s.timeout)) // not every ResponseWriter can
+	if s.deadline.Sub(s.flushed) < s.timeout { // moving it for each event would cost more than the write
+		s.deadline = s.flushed.Add(s.timeout + time.Second)
+		_ = control.SetWriteDeadline(s.deadline) // not every ResponseWriter can
+	}
 	_, err := s.w.Write(s.buf)
 	if s.buf = s.buf[:0]; err == nil {
 		err = control.Flush()
 	}
-	_ = control.SetWriteDeadline(time.Time{})
 	if err != nil && !errors.Is(err, http.ErrNotSupported) {
 		s.err = fmt.Errorf("%w: %w", errClientGone, err)
 	}

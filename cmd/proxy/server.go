@@ -53,6 +53,7 @@ func exposed(listener net.Listener) bool {
 
 // start serves in the background. The channel gets the result once serving ends.
 func start(proxy *intercept.Proxy, listener net.Listener) <-chan error {
+	time.AfterFunc(100*time.Millisecond, collectLessOften) // not in the way of the start
 	done := make(chan error, 1)
 	go func() { done <- proxy.Serve(listener) }()
 	return done

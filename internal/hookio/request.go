@@ -2,7 +2,10 @@ package hookio
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"slices"
+	"sync"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -25,7 +28,8 @@ func AddRequest(ctx context.Context, line []byte) (_ []byte, added bool) {
 	for _, piece := range pieces {
 		size += len(piece)
 	}
-	whole := append(append(make([]byte, 0, size), line[:len(line)-len(end)]...), key...)
+	spare, _ := spareLines.Get().(*[]byte)
+	whole := append(append(slices.Grow((*cmp.Or(spare, new([]byte)))[:0], size), line[:len(line)-len(end)]...), key...)
 	for _, piece := range pieces {
 		whole = append(whole, piece...)
 	}
@@ -34,6 +38,11 @@ func AddRequest(ctx context.Context, line []byte) (_ []byte, added bool) {
 	}
 	return whole, true
 }
+
+var spareLines sync.Pool
+
+// Recycle takes back a line from [AddRequest] that nothing reads any more.
+func Recycle(line []byte) { spareLines.Put(&line) }
 
 type maskKey struct{}
 

@@ -100,6 +100,7 @@ func startProcess(c Command, project string) (*process, error) {
 	cmd.Stdout, cmd.Stderr = printed, &p.stderr
 	var err error
 	if p.stdin, err = cmd.StdinPipe(); err == nil {
+		widen(p.stdin)
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -184,6 +185,9 @@ func (p *process) ask(ctx context.Context, input []byte) ([]byte, error) {
 		case <-p.done:
 			if answer == nil {
 				return nil, p.err
+			}
+			if written != nil {
+				<-written // the pipe is closed, and input must be free when we return
 			}
 			return answer, nil
 		}

@@ -1,6 +1,7 @@
 package userfile
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 
@@ -17,6 +18,8 @@ const maxMerged = 1 << 20
 // maxKeys bounds one mapping, on which the parser spends quadratic time.
 const maxKeys = 5000
 
+const maxSymbols = 300_000
+
 // yamlTree builds nodes from YAML. An alias shares its anchor's node.
 type yamlTree struct {
 	file    string
@@ -26,6 +29,15 @@ type yamlTree struct {
 
 func (s *source) parseYAML() (*Node, error) {
 	t := &yamlTree{file: s.name, anchors: map[string]*Node{}}
+	// The lexer makes all its tokens at once, at a few hundred bytes each.
+	const symbols = "[]{},:-?"
+	count := 0
+	for _, symbol := range []byte(symbols) {
+		count += bytes.Count(s.text, []byte{symbol})
+	}
+	if count > maxSymbols {
+		return nil, s.at(0).Errorf("the YAML is too deep or too large: it may nest %d levels and have %d of %s; write a larger one as JSON", maxDepth, maxSymbols, symbols)
+	}
 	tokens := lexer.Tokenize(string(s.text))
 	if err := cmp.Or(t.checkNesting(tokens), t.checkWidth(tokens)); err != nil {
 		return nil, err

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hookio
+
+import "io"
+
+func widen(io.Writer) {}
