@@ -114,6 +114,8 @@ linters:
             - github.com/modelhook/modelhook/internal/wire$
             - github.com/modelhook/modelhook/hooks$
             - github.com/modelhook/modelhook/internal/session$
+            - github.com/modelhook/modelhook/internal/hookio$
+            - github.com/modelhook/modelhook/internal/hookstyle$
         journal:
           list-mode: lax
           files: ["**/internal/journal/*.go", "!$test"]

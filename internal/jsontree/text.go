@@ -107,7 +107,7 @@ func Format(template string, args ...any) string {
 		case int64:
 			b.WriteString(strconv.FormatInt(arg, 10))
 		default:
-			b.WriteString(fmt.Sprint(arg))
+			b.Write(fmt.Append(nil, arg))
 		}
 		template = after
 	}

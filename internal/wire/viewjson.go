@@ -43,9 +43,10 @@ func (r *Request) ViewJSON(more []llm.Tool) []string {
 	w.next(`],"toolResults":[`)
 	calls := make(map[string]*Part, len(r.Parts)/2)
 	for i, p := range r.Parts {
-		if p.Kind == conv.ToolCall {
+		switch p.Kind {
+		case conv.ToolCall:
 			calls[p.ID] = &r.Parts[i]
-		} else if p.Kind == conv.Result {
+		case conv.Result:
 			w.result(p, calls[p.ID])
 		}
 	}
