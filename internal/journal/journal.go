@@ -15,7 +15,7 @@ import (
 // Limits on what is kept. The oldest calls go first.
 const (
 	MaxCalls = 10_000
-	MaxBytes = 16 << 20
+	MaxBytes = 10 << 20
 )
 
 // Call is a model call that has ended.

@@ -147,22 +147,18 @@ func (p *parser) key(i, depth int) (int, error) {
 
 func (p *parser) text(i int) (int, error) {
 	for {
-		i = plainRun(p.src, i)
+		if i = plainRun(p.src, i); p.peek(i) == '\\' && unescaped[p.peek(i+1)] != 0 {
+			i += 2
+			continue
+		}
 		switch p.peek(i) {
 		case '"':
 			return i + 1, nil
 		case '\\':
-			switch p.peek(i + 1) {
-			case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
-				i += 2
-			case 'u':
-				if i+6 > len(p.src) || strings.Trim(p.src[i+2:i+6], "0123456789abcdefABCDEF") != "" {
-					return 0, p.unexpected(i + 1)
-				}
-				i += 6
-			default:
+			if p.peek(i+1) != 'u' || i+6 > len(p.src) || strings.Trim(p.src[i+2:i+6], "0123456789abcdefABCDEF") != "" {
 				return 0, p.unexpected(i + 1)
 			}
+			i += 6
 		default:
 			return 0, p.unexpected(i)
 		}

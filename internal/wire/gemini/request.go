@@ -54,13 +54,14 @@ var snakeCase = map[string]string{
 
 // spelling returns key as the client wrote it in n.
 func spelling(req *wire.Request, n *wire.Node, key string) string {
-	if n.Get(snakeCase[key]) == nil {
+	snake := snakeCase[key]
+	if n.Get(snake) == nil {
 		return key
 	}
 	if n.Get(key) != nil {
 		req.Conflict = key
 	}
-	return snakeCase[key]
+	return snake
 }
 
 func get(req *wire.Request, n *wire.Node, keys ...string) *wire.Node {
