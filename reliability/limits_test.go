@@ -170,7 +170,7 @@ var crowds = map[string][4]string{
 func TestCrowdedRequestsTakeLinearTime(t *testing.T) {
 	values, seconds := 500_000, uint64(6)
 	if soak {
-		values, seconds = 4_000_000, 40
+		values, seconds = 900_000, 40 // just within the limit on values
 	}
 	for _, s := range samples(t) {
 		if s.stream {
