@@ -58,8 +58,8 @@ func (c *call) ask(ctx context.Context, q conv.Question) (string, error) {
 	}
 	req := template.req
 	for range max(q.MaxTurns, 1) {
-		side := *template
-		side.start, side.body, side.plain = time.Now(), req.Root.Document(), req.Root.Document()
+		side, body := *template, req.Root.Document()
+		side.start, side.body, side.plain = time.Now(), body, body
 		if err := side.complete(ctx); err != nil {
 			if f, ok := errors.AsType[*failure](err); ok && f.failsRun {
 				c.proxy.report.failed(f)
