@@ -29,6 +29,7 @@ func TestARecordedRunReplaysElsewhere(t *testing.T) {
 			}
 			t.Run("changed word", func(t *testing.T) {
 				u := newUser(t, name)
+				u.installSkills()
 				u.prompt = "Write howdy to out.txt"
 				r := u.run("--replay", cassette)
 				for _, want := range []string{cassette + ":", "- Write hi to", "+ Write howdy to"} {
@@ -57,6 +58,7 @@ func recordTask(u *user) string {
 	t := u.t
 	s := newStub(t, "echo hi > "+filepath.Join(u.project, "out.txt"), "echo hi | tee copy.txt", "pwd; date; cat out.txt")
 	u.useGateway(s.url)
+	u.installSkills()
 	u.env = append(u.env, "TZ="+recordZone)
 	cassette, start := filepath.Join(t.TempDir(), "task.jsonl"), time.Now()
 	r := u.run("--record", cassette)
@@ -74,6 +76,7 @@ func recordTask(u *user) string {
 // expectReplay replays with no key and no upstream, and a hook that keeps the requests.
 func expectReplay(u *user, cassette string) {
 	t := u.t
+	u.installSkills()
 	u.env = append(u.env, "TZ="+replayZone)
 	seen, start := filepath.Join(u.home, "seen.json"), time.Now()
 	r := u.run("--replay", cassette, "--config", u.write("hooks.json", fmt.Sprintf(
@@ -111,5 +114,14 @@ func (u *user) makeRepository() {
 	cmd.Dir, cmd.Env = u.project, u.env
 	if out, err := cmd.CombinedOutput(); err != nil {
 		u.t.Fatalf("%v: %s", err, out)
+	}
+}
+
+// installSkills gives the agent a list that it may put in another order on each run.
+func (u *user) installSkills() {
+	for _, folder := range []string{".claude", ".agents"} {
+		for name := range strings.FieldsSeq("audit bisect changelog deploy explain format") {
+			u.write(filepath.Join(folder, "skills", name, "SKILL.md"), fmt.Sprintf("---\nname: %s\ndescription: Use to %[1]s.\n---\nDo it.\n", name))
+		}
 	}
 }

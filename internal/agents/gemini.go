@@ -29,6 +29,7 @@ var geminiCLI = agent{
 		NewMask(`\n+# Git Repository\n\n( *- .*\n?)+`, ""),
 		NewMask(`<tmp>/modelhook-\d+/\.gemini/`, "<home>/.gemini/"), // the stand-in home of a run with no login
 		NewMask(`\.gemini/tmp/[\w.-]+`, ".gemini/tmp/<project>"),
+		NewMask(` \(Available: '.*?'\)`, ""), // the skills, in any order; the tool's schema names them too
 	},
 }
 

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,14 +14,14 @@ var contextTags = strings.Fields(`system-reminder available-deferred-tools local
 	hook_context loaded_context environment_details current_datetime system_reminder`)
 
 // addedContext matches those blocks, and the additions that have no tag of their own.
-var addedContext = func() Mask {
+var addedContext = func() func() *regexp.Regexp {
 	blocks := []string{`^# AGENTS\.md instructions.*</INSTRUCTIONS>`, `^System: Please continue\.$`,
 		`^\[SYSTEM\] This run is not complete until .*`, `^Tool loaded\.\s*$`, `^Attached (?:media|image\(s\)) from tool result:$`,
 		`^Binary content provided \(\d+ item\(s\)\)\.$`}
 	for _, tag := range contextTags {
 		blocks = append(blocks, "<"+tag+">.*?</"+tag+">")
 	}
-	return NewMask("(?s)"+strings.Join(blocks, "|"), "")
+	return lazy("(?s)" + strings.Join(blocks, "|"))
 }()
 
 // attachedFiles starts the parts that hold the files which a prompt names with @.
@@ -29,7 +30,7 @@ const attachedFiles = "--- Content from referenced files ---"
 // CutContext splits a user message around the first block that an agent added to
 // it. The block is empty if there is none.
 func CutContext(text string) (before, block, after string) {
-	at := addedContext.pattern().FindStringIndex(text)
+	at := addedContext().FindStringIndex(text)
 	if at == nil {
 		return text, "", ""
 	}
@@ -37,7 +38,9 @@ func CutContext(text string) (before, block, after string) {
 }
 
 // OwnWords returns what is left of a user text without what agents add to it.
-func OwnWords(text string) string { return strings.TrimSpace(addedContext.Apply(text)) }
+func OwnWords(text string) string {
+	return strings.TrimSpace(addedContext().ReplaceAllString(text, ""))
+}
 
 // LatestPrompt returns the last part that holds words of the user's own, and those
 // words. The index is -1 if there is none.

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"regexp"
+	"slices"
 	"sync"
 )
 
@@ -11,17 +12,35 @@ func lazy(pattern string) func() *regexp.Regexp {
 }
 
 // Mask replaces text that changes by itself from one run to the next.
-type Mask struct {
-	pattern func() *regexp.Regexp
-	with    string
-}
+type Mask func(text string) string
 
 // NewMask takes a pattern that is known to be valid. The replacement may refer to
 // its groups, as in [regexp.Regexp.Expand].
-func NewMask(pattern, with string) Mask { return Mask{lazy(pattern), with} }
+func NewMask(pattern, with string) Mask {
+	re := lazy(pattern)
+	return func(text string) string { return re().ReplaceAllString(text, with) }
+}
 
-// Apply returns text with every match replaced.
-func (m Mask) Apply(text string) string { return m.pattern().ReplaceAllString(text, m.with) }
+// unordered sorts the matches of a pattern among themselves. Agents list skills and
+// subagents as the file system yields them, which differs between runs and machines.
+func unordered(pattern string) Mask {
+	re := lazy(pattern)
+	return func(text string) string {
+		entries := re().FindAllString(text, -1)
+		slices.Sort(entries)
+		return re().ReplaceAllStringFunc(text, func(string) (next string) {
+			next, entries = entries[0], entries[1:]
+			return next
+		})
+	}
+}
+
+// Listings put in order the skills and subagents that any agent lists for its model.
+var Listings = []Mask{
+	unordered(`(?s)<skill>.*?</skill>`),
+	unordered(`(?s)<subagent>.*?</subagent>`),
+	unordered(`\n- [\w:.-]+(?::| ->) .*`),
+}
 
 // Volatile returns the masks for the text that the named agent writes itself.
 func Volatile(name string) []Mask {

@@ -125,6 +125,32 @@ func TestMasksSpareThePrompt(t *testing.T) {
 	}
 }
 
+func TestListingsMatchInAnyOrder(t *testing.T) {
+	listing := func(entry string, names ...string) *conv.Call {
+		var text string
+		for _, name := range names {
+			text += strings.ReplaceAll(entry, "NAME", name)
+		}
+		c := ask("<system-reminder>" + text + "\n</system-reminder>go")
+		c.Agent, c.Parts[0].Text = "gemini-cli", "Skills:"+text
+		c.Tools[0].Description = "Activates one (Available: '" + strings.Join(names, "', '") + "')." + text
+		c.Tools[0].Parameters = []byte(`{"properties": {"name": {"enum": ["` + strings.Join(names, `", "`) + `"]}}}`)
+		return c
+	}
+	for _, entry := range []string{"\n<skill>\n<name>NAME</name>\n</skill>", "\n<subagent>NAME</subagent>", "\n- NAME: Does NAME.", "\n- NAME -> Does it."} {
+		o := Options{Replay: recorded(t, listing(entry, "lint", "deploy", "review"))}
+		if err := replay(o, listing(entry, "review", "lint", "deploy")); err != nil {
+			t.Error(err)
+		}
+		if replay(o, listing(entry, "lint", "deploy", "other")) == nil {
+			t.Errorf("another entry matched in %q", entry)
+		}
+	}
+	if replay(Options{Replay: recorded(t, result("\n- a: 1\n- b: 2"))}, result("\n- b: 2\n- a: 1")) == nil {
+		t.Error("a tool's output matched in another order")
+	}
+}
+
 func TestTheSuggestedMaskWorks(t *testing.T) {
 	for was, is := range map[string]string{"3 passed": "4 passed", "in /srv/app (a) 12 x": "in /srv/app (a) 7 x", "a\nb c\nd": "a\ne f g\nd", "build red": "build green"} {
 		o := Options{Replay: recorded(t, ask("other"), result(was))}

@@ -88,6 +88,10 @@ func (m *masker) text(p placed) string {
 func (m *masker) mask(p placed) string {
 	folders := mover([][2]string{{p.Cwd, "<cwd>"}, {p.Home, "<home>"}, {p.Temp, "<tmp>"}})
 	volatile := func(text string) string { return maskVolatile(p.Agent, folders(m.userMasks(text))) }
+	if p.Kind == conv.System || p.Kind == conv.User || p.Kind == toolKind {
+		unsorted := volatile
+		volatile = func(text string) string { return applyMasks(agents.Listings, unsorted(text)) }
+	}
 	var text string
 	switch p.Kind {
 	case conv.Media:
@@ -95,7 +99,7 @@ func (m *masker) mask(p placed) string {
 	case conv.User:
 		text = m.maskPrompt(p, volatile)
 	default:
-		text = volatile(p.Text) + "\n" + sortKeys(p.JSON.mapStrings(volatile))
+		text = volatile(p.Text) + "\n" + canonical(p.JSON.mapStrings(volatile), p.Kind == toolKind)
 	}
 	// A second pass lets a mask be written from what a miss shows.
 	return strings.TrimSpace(m.userMasks(strings.TrimSpace(text)))
@@ -136,20 +140,41 @@ func maskVolatile(agent, text string) string {
 }
 
 func applyMasks(masks []agents.Mask, text string) string {
-	for _, m := range masks {
-		text = m.Apply(text)
+	for _, mask := range masks {
+		text = mask(text)
 	}
 	return text
 }
 
-func sortKeys(r rawJSON) string {
+// canonical sorts the keys of JSON and, in a schema, the choices of each enum.
+func canonical(r rawJSON, isSchema bool) string {
 	var v any
 	dec := json.NewDecoder(strings.NewReader(string(r)))
 	dec.UseNumber()
 	if dec.Decode(&v) != nil {
 		return string(r)
 	}
+	if isSchema {
+		sortEnums(v)
+	}
 	return encode(v)
+}
+
+func sortEnums(schema any) {
+	switch v := schema.(type) {
+	case []any:
+		for _, child := range v {
+			sortEnums(child)
+		}
+	case map[string]any:
+		for key, child := range v {
+			if choices, ok := child.([]any); ok && key == "enum" {
+				slices.SortFunc(choices, func(a, b any) int { return cmp.Compare(encode(a), encode(b)) })
+			} else {
+				sortEnums(child)
+			}
+		}
+	}
 }
 
 // mover returns a function that replaces each pair's first folder with its second,
