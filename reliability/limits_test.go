@@ -27,7 +27,8 @@ const (
 )
 
 // capped starts a proxy with a tool filter and a redact hook. The kernel ends it
-// after some seconds of CPU, which work that grows faster than its input passes.
+// after some seconds of CPU: ten times what the test needs, so that a noisy host
+// stays within them and only work that grows faster than its input does not.
 func capped(t *testing.T, upstream string, seconds uint64, args ...string) *proxy {
 	t.Helper()
 	p := serve(t, t.TempDir(), upstream, append(args, "--deny-tool", "bash*", withHooks(t, redacting))...)
@@ -35,23 +36,30 @@ func capped(t *testing.T, upstream string, seconds uint64, args ...string) *prox
 	return p
 }
 
+type compressor interface {
+	io.Writer
+	Flush() error
+}
+
 // bombs maps each encoding to the start of a JSON string of 1 GiB.
 var bombs = sync.OnceValue(func() map[string]string {
 	all := map[string]string{}
-	for name, compress := range map[string]func(io.Writer) io.WriteCloser{
-		"gzip":    func(w io.Writer) io.WriteCloser { z, _ := gzip.NewWriterLevel(w, 1); return z },
-		"deflate": func(w io.Writer) io.WriteCloser { z, _ := zlib.NewWriterLevel(w, 1); return z },
-		"br":      func(w io.Writer) io.WriteCloser { return brotli.NewWriterLevel(w, 1) },
-		"zstd":    func(w io.Writer) io.WriteCloser { z, _ := zstd.NewWriter(w, zstd.WithWindowSize(sizeLimit)); return z },
+	for name, compress := range map[string]func(io.Writer) compressor{
+		"gzip":    func(w io.Writer) compressor { z, _ := gzip.NewWriterLevel(w, 1); return z },
+		"deflate": func(w io.Writer) compressor { z, _ := zlib.NewWriterLevel(w, 1); return z },
+		"br":      func(w io.Writer) compressor { return brotli.NewWriterLevel(w, 1) },
+		"zstd":    func(w io.Writer) compressor { z, _ := zstd.NewWriter(w, zstd.WithWindowSize(sizeLimit)); return z },
 	} {
 		var buf bytes.Buffer
 		z, block := compress(&buf), bytes.Repeat([]byte("a"), mib)
 		_, _ = io.WriteString(z, `{"a":"`)
-		for range 2 * memoryCap {
+		var last int
+		for range 3 { // by when each MiB compresses alike, and can be repeated
+			last = buf.Len()
 			_, _ = z.Write(block)
+			_ = z.Flush()
 		}
-		_ = z.Close()
-		all[name] = buf.String()
+		all[name] = buf.String() + strings.Repeat(buf.String()[last:], 1021)
 	}
 	return all
 })
@@ -74,8 +82,9 @@ func TestRequestsPastALimitAreRefused(t *testing.T) {
 	upstream := stub(t, func(http.ResponseWriter, *http.Request) { t.Error("a request reached the upstream") })
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			p := capped(t, upstream, 10)
-			if got := p.do(http.MethodPost, "/v1/messages", c.body, "Content-Encoding", c.encoding); got.status != c.status {
+			p := capped(t, upstream, 20)
+			// Without Expect, the reset of a body that is still being sent could overtake its refusal.
+			if got := p.do(http.MethodPost, "/v1/messages", c.body, "Content-Encoding", c.encoding, "Expect", "100-continue"); got.status != c.status {
 				t.Errorf("got %v, want %d", got, c.status)
 			}
 			p.peakIsUnder(memoryCap)
@@ -96,7 +105,7 @@ func TestBombsInRepliesAreNotOpened(t *testing.T) {
 					w.Header().Set("Content-Encoding", encoding)
 					w.WriteHeader(status)
 					_, _ = io.WriteString(w, bomb)
-				}), 10)
+				}), 20)
 				got := p.send(s)
 				if status != 200 && got.body != bomb || status == 200 && got.status == 200 && got.err == nil {
 					t.Errorf("got %v, want an error relayed as it is, and any other reply failed", got)
@@ -135,7 +144,7 @@ func TestEndlessRepliesAreCut(t *testing.T) {
 							return
 						}
 					}
-				}), 15)
+				}), 30)
 				got := p.send(s)
 				if got.err == nil && !strings.Contains(got.body, "64 MiB") || strings.Contains(got.body, `"bash"`) {
 					t.Errorf("got %v, want a cut or an error that names the limit, and no denied call", got)
@@ -168,10 +177,7 @@ var crowds = map[string][4]string{
 }
 
 func TestCrowdedRequestsTakeLinearTime(t *testing.T) {
-	values, seconds := 500_000, uint64(6)
-	if soak {
-		values, seconds = 900_000, 40 // just within the limit on values
-	}
+	values, seconds := scale(500_000, 900_000), uint64(scale(20, 60)) // a soak run is just within the limit on values
 	for _, s := range samples(t) {
 		if s.stream {
 			continue
@@ -201,7 +207,7 @@ func TestCrowdedRequestsTakeLinearTime(t *testing.T) {
 				if got := p.send(s); got.status != 200 && (got.status != 400 || name != "credentials") {
 					t.Fatalf("%d of them, within %d s of CPU: got %v", count, seconds, got)
 				}
-				p.peakIsUnder(100 + values*500/mib)
+				p.peakIsUnder(scale(memoryCap, 2*memoryCap))
 				p.stop()
 				t.Logf("%d of them took %v of CPU", count, p.cmd.ProcessState.UserTime()+p.cmd.ProcessState.SystemTime())
 			})

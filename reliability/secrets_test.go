@@ -3,20 +3,24 @@
 package reliability
 
 import (
+	"encoding/base64"
 	"fmt"
 	"html"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
 // Each dummy key names the place where it is sent, and has no provider's shape.
-var dummyKey = regexp.MustCompile(`DUMMY_[a-z_]+`)
+// The other forms are DUMMY_ in base64, at each of its three alignments.
+var dummyKey = regexp.MustCompile(`DUMMY_[a-z_]+|RFVNTVlf|RVTU1ZX|EVU1NWV`)
 
 func key(place string) string {
 	return "DUMMY_" + strings.ToLower(strings.ReplaceAll(place, "-", "_")) + "0123"
@@ -25,7 +29,7 @@ func key(place string) string {
 // withKeys puts a key in each place of a request, and returns its headers.
 func withKeys(s sample) (_ sample, header []string) {
 	header = []string{"Authorization", "Bearer " + key("bearer"), "Cookie", "a=" + key("cookie") + "; b=" + key("last_cookie"),
-		"X-Modelhook-Token", key("proxy")}
+		"X-Modelhook-Token", key("proxy"), "X-Modelhook-Session", "one"}
 	for _, name := range []string{"X-Api-Key", "Api-Key", "X-Goog-Api-Key", "X-Amz-Security-Token", "Cf-Aig-Authorization", "Helicone-Auth", "Ocp-Apim-Subscription-Key"} {
 		header = append(header, name, key(name))
 	}
@@ -47,41 +51,49 @@ func withKeys(s sample) (_ sample, header []string) {
 
 func TestKeysRestNowhere(t *testing.T) {
 	all := samples(t)
-	for _, mode := range []string{"quiet", "reply", "error", "error event", "garbage", "cut", "refused", "bad request", "unread", "miss"} {
+	for turn, mode := range []string{"quiet", "reply", "error", "error event", "garbage", "cut", "refused", "bad request", "unread", "miss"} {
 		t.Run(mode, func(t *testing.T) {
 			sent := make(chan string, 1) // the keys of the call in flight, as the upstream gets them
 			upstream := stub(t, func(w http.ResponseWriter, r *http.Request) {
 				s := asked(all, r)
-				if head := fmt.Sprint(r.Header, r.URL); strings.Contains(head, key("proxy")) || !strings.Contains(head, key("bearer")) {
+				if head := fmt.Sprint(r.Header, r.URL); strings.Contains(head, "DUMMY_proxy") || strings.Contains(head, "Proxy-Authorization") || !strings.Contains(head, key("bearer")) {
 					t.Errorf("the upstream must get the agent's key and not the proxy's token: %s", head)
 				}
 				echo(w, s, mode, <-sent)
 			})
 			if mode == "refused" {
-				upstream = "http://127.0.0.1:1"
+				upstream = "http://" + refusing(t)
 			}
 			upstream = strings.Replace(upstream, "//", "//user:"+key("userinfo")+"@", 1) + "?api-key=" + key("upstream_query")
 			dir := t.TempDir()
-			args := []string{"--token", key("proxy"), "--record", "tape.jsonl", withHooks(t, spies())}
+			args := []string{"--token", key("proxy"), "--intercept", modelHost, "--record", "tape.jsonl", withHooks(t, spies())}
 			if mode == "miss" {
 				args = append(args, "--mock", filepath.Join(t.TempDir(), "script.yaml"))
 				check(t, os.WriteFile(args[len(args)-1], []byte("rules: [{when: {prompt: never}, text: no}]"), 0o600))
 			}
 			p := serve(t, dir, upstream, args...)
-			p.url += "/t/" + key("proxy")
-			for _, s := range all {
-				s, header := withKeys(s.tagged("keys"))
+			p.base += "/t/" + key("proxy")
+			agents := []agent{{p.Client, p.base + "/s/one"}}
+			for _, r := range routes {
+				agents = append(agents, p.via(r, modelHost, url.UserPassword(key("proxy_user"), key("proxy"))))
+			}
+			for i := range len(agents) * len(all) {
+				a := agents[i/len(all)]
+				if i >= len(all) && (i/2+i/len(all)+turn)%4 != 0 && !soak {
+					continue // on the forward routes, dialects take turns
+				}
+				s, header := withKeys(all[i%len(all)].tagged("keys"))
 				keys := regexp.MustCompile(`DUMMY_\w+`).FindAllString(fmt.Sprint(header, " ", s.path, " ", s.request, " ", upstream), -1)
 				sent <- strings.Join(slices.DeleteFunc(keys, func(k string) bool { return k == key("proxy") }), " ")
-				switch s.path = "/s/one" + s.path; mode {
+				switch mode {
 				case "bad request":
 					s.request = strings.Replace(s.request, key("body")+`"`, key("body")+`"!`, 1)
 				case "unread":
-					s.path = "/s/one/openai/v1/embeddings?key=" + key("query")
+					s.path = "/openai/v1/embeddings?key=" + key("query")
 				}
-				got := p.send(s, header...)
+				got := a.send(s, header...)
 				if slices.Contains([]string{"reply", "error"}, mode) && !strings.Contains(got.body, key("bearer")) {
-					t.Errorf("%s: the agent got %v, want the upstream's own words", s.name, got)
+					t.Errorf("%s at %s: the agent got %v, want the upstream's own words", s.name, a.base, got)
 				}
 				select {
 				case <-sent:
@@ -96,31 +108,86 @@ func TestKeysRestNowhere(t *testing.T) {
 				t.Errorf("found only %d pages", len(places))
 			}
 			places["metrics"], places["the API"] = p.get("/_/metrics"), p.get("/_/api/sessions/one/calls")
-			p.terminate()
-			_ = p.cmd.Wait() // a miss is not a clean exit
-			check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-				if err == nil && !entry.IsDir() {
-					var data []byte
-					data, err = os.ReadFile(path)
-					places[entry.Name()] = string(data)
-				}
-				return err
-			}))
+			p.holdsNoKey(places)
 			for _, file := range []string{"stderr", "ledger.db", "edits.db", "tape.jsonl", "BeforeModel.in", "AfterModel.in", "BeforeTool.in", "AfterTool.in"} {
 				if mode == "quiet" && places[file] == "" {
 					t.Errorf("there is no %s to search", file)
 				}
 			}
-			leaks := map[string][]string{}
-			for place, text := range places {
-				if place, _, _ = strings.Cut(place, "?"); dummyKey.MatchString(text) {
-					leaks[place] = append(leaks[place], dummyKey.FindAllString(text, -1)...)
-				}
-			}
-			for place, keys := range leaks {
-				t.Errorf("%s holds %v", place, slices.Compact(slices.Sorted(slices.Values(keys))))
-			}
 		})
+	}
+}
+
+// These requests never reach the hooks, and each has its own way into the log.
+func TestKeysOfRelayedAndRefusedRequestsRestNowhere(t *testing.T) {
+	var asked atomic.Int64
+	company := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1); r.Header.Get("Proxy-Authorization") != "Basic "+basic("user", key("company")) {
+			t.Errorf("the company's proxy got %v, want only its own credentials", r.Header)
+		}
+		hangUp(w, "HTTP/1.1 407 Denied\r\nConnection: close\r\n\r\n")
+	})
+	garbage := stub(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") != "" {
+			t.Errorf("a relayed request has the proxy's credentials: %v", r.Header)
+		}
+		hangUp(w, r.Header.Get("Authorization")+r.URL.RawQuery+"\r\n\r\n")
+	})
+	cmd := command(t.TempDir(), "serve", "--token", key("proxy"), "--intercept", modelHost)
+	company = strings.Replace(company, "//", "//user:"+key("company")+"@", 1)
+	cmd.Env = append(cmd.Env, "HTTP_PROXY="+company, "HTTPS_PROXY="+company) // for all but loopback
+	p := start(t, cmd)
+	s, header := withKeys(samples(t)[0].tagged("keys"))
+	for _, r := range routes {
+		for _, host := range []string{modelHost, "other.test", strings.TrimPrefix(garbage, "http://"), refusing(t)} {
+			if r.scheme == "https" && strings.HasSuffix(garbage, host) {
+				continue // it has no TLS
+			}
+			if got := p.via(r, host, url.UserPassword("user", key("proxy"))).send(s, header...); !got.failed() {
+				t.Errorf("%s to %s: got %v, want a failure", r.name, host, got)
+			}
+		}
+		got := p.via(r, modelHost, url.UserPassword("user", key("wrong"))).send(s)
+		if got.status != http.StatusProxyAuthRequired && !strings.Contains(fmt.Sprint(got.err), "Proxy Authentication Required") {
+			t.Errorf("%s with a wrong token: got %v, want 407", r.name, got)
+		}
+	}
+	if got := p.do(http.MethodPost, "/t/"+key("wrong")+s.path, s.request); got.status != http.StatusUnauthorized {
+		t.Errorf("a wrong token in the path: got %v, want 401", got)
+	}
+	if got := asked.Load(); got != int64(2*len(routes)) {
+		t.Errorf("the company's proxy was asked %d times, want twice for each route", got)
+	}
+	p.base += "/t/" + key("proxy")
+	p.holdsNoKey(p.crawl())
+}
+
+func basic(user, password string) string {
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+}
+
+// holdsNoKey stops the proxy, adds its files to places, and searches them all.
+func (p *proxy) holdsNoKey(places map[string]string) {
+	p.t.Helper()
+	p.disconnect()
+	p.terminate()
+	_ = p.cmd.Wait() // a miss is not a clean exit
+	check(p.t, filepath.WalkDir(p.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			var data []byte
+			data, err = os.ReadFile(path)
+			places[entry.Name()] = string(data)
+		}
+		return err
+	}))
+	leaks := map[string][]string{}
+	for place, text := range places {
+		if place, _, _ = strings.Cut(place, "?"); dummyKey.MatchString(text) {
+			leaks[place] = append(leaks[place], dummyKey.FindAllString(text, -1)...)
+		}
+	}
+	for place, keys := range leaks {
+		p.t.Errorf("%s holds %v", place, slices.Compact(slices.Sorted(slices.Values(keys))))
 	}
 }
 
@@ -146,9 +213,7 @@ func echo(w http.ResponseWriter, s sample, mode, keys string) {
 		w.WriteHeader(http.StatusUnauthorized)
 		s.write(w, failure)
 	case mode == "garbage":
-		conn, _, _ := http.NewResponseController(w).Hijack()
-		_, _ = fmt.Fprintf(conn, "%s\r\n\r\n", keys)
-		_ = conn.Close()
+		hangUp(w, keys+"\r\n\r\n")
 	case mode == "cut":
 		s.write(w, s.reply[:len(s.reply)/2])
 		panic(http.ErrAbortHandler)

@@ -41,16 +41,20 @@ func halting(t *testing.T) (url string, halted *atomic.Int64, release func()) {
 
 func TestSIGTERMDrains(t *testing.T) {
 	upstream, halted, release := halting(t)
-	p := serve(t, t.TempDir(), upstream, "--record", "tape.jsonl", withHooks(t,
+	p := serve(t, t.TempDir(), upstream, "--intercept", modelHost, "--record", "tape.jsonl", withHooks(t,
 		hook("BeforeTool", "worker", "while read -r _; do echo {}; done", `,"failClosed":true`)+","+
 			hook("AfterModel", "command", "echo >>seen", `,"async":true`)))
 	all := samples(t)
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer release()
-	for _, s := range all {
+	agents := []agent{p.agent}
+	for _, r := range routes {
+		agents = append(agents, p.via(r, modelHost, nil))
+	}
+	for i, s := range all {
 		calls.Go(func() {
-			if got := p.send(s.tagged("drain")); !got.is(s.tagged("drain")) {
+			if got := agents[i/2].send(s.tagged("drain")); !got.is(s.tagged("drain")) {
 				t.Errorf("%s: got %v, want the whole reply", s.name, got)
 			}
 		})
@@ -58,7 +62,7 @@ func TestSIGTERMDrains(t *testing.T) {
 	eventually(t, "every call is in flight", func() bool { return int(halted.Load()) == len(all) })
 	p.terminate()
 	eventually(t, "the port is closed", func() bool {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(p.url, "http://"))
+		conn, err := net.Dial("tcp", p.address)
 		return err != nil || conn.Close() != nil
 	})
 	release()
@@ -172,7 +176,7 @@ func TestTrustIsWholeAfterSIGKILL(t *testing.T) {
 		review(2*i+1, func(p *os.Process) {
 			n, err := 0, error(syscall.EINTR)
 			for err == syscall.EINTR { //nolint:errorlint // a bare errno
-				n, err = unix.Poll([]unix.PollFd{{Fd: int32(watch), Events: unix.POLLIN}}, 20_000)
+				n, err = unix.Poll([]unix.PollFd{{Fd: int32(watch), Events: unix.POLLIN}}, int(patience.Milliseconds()))
 			}
 			if _ = p.Kill(); n != 1 {
 				t.Errorf("the trust file was not written: %v", err)

@@ -11,18 +11,19 @@ import (
 	"time"
 )
 
-// scale returns full in a soak run, and a fiftieth of it otherwise.
-func scale(full int) int {
+// scale chooses a size for an ordinary run or a soak run.
+func scale(quick, full int) int {
 	if soak {
 		return full
 	}
-	return full / 50
+	return quick
 }
 
 // usage is what a proxy holds. resident is in MiB.
 type usage struct{ resident, goroutines, descriptors int }
 
 func (p *proxy) usage() usage {
+	p.get("/_/version") // opens the ledger, if its writer has yet to
 	text := p.get("/_/metrics")
 	return usage{p.number(text, "process_resident_memory_bytes") / mib, p.number(text, "go_goroutines"), p.number(text, "process_open_fds")}
 }
@@ -30,14 +31,16 @@ func (p *proxy) usage() usage {
 // staysFlat compares a proxy at rest with how it was once warm.
 func (p *proxy) staysFlat(warm usage) {
 	p.t.Helper()
-	client.CloseIdleConnections()
+	p.disconnect()
 	var now usage
 	defer func() { p.t.Logf("warm %+v, at the end %+v, peak %d MiB", warm, now, p.peak()) }()
 	eventually(p.t, "goroutines and descriptors are given back", func() bool {
 		now = p.usage()
 		return now.goroutines <= warm.goroutines+8 && now.descriptors <= warm.descriptors+4
 	})
-	if now.resident > warm.resident*5/4+24 {
+	if !soak { // too short a run for the heap to have reached its usual size
+		p.peakIsUnder(memoryCap / 4)
+	} else if now.resident > warm.resident*5/4+24 {
 		p.t.Errorf("resident memory grew from %d MiB to %d", warm.resident, now.resident)
 	}
 }
@@ -50,7 +53,7 @@ func loaded(t *testing.T, upstream string) *proxy {
 
 func TestManyStreamsAtOnce(t *testing.T) {
 	const waves = 5
-	streams := scale(1000)
+	streams := scale(20, 1000)
 	upstream, halted, release := halting(t)
 	p, all := loaded(t, upstream), samples(t)
 	var warm usage
@@ -68,7 +71,7 @@ func TestManyStreamsAtOnce(t *testing.T) {
 		t.Logf("with %d open: %+v", streams, p.usage())
 		release()
 		calls.Wait()
-		if client.CloseIdleConnections(); wave == 1 {
+		if p.disconnect(); wave == 1 {
 			warm = p.usage()
 			warm.goroutines, warm.descriptors = min(warm.goroutines, 2*idleUpstreams+30), min(warm.descriptors, idleUpstreams+20)
 		}
@@ -82,7 +85,7 @@ func TestManyStreamsAtOnce(t *testing.T) {
 const idleUpstreams = 128
 
 func TestManyCallsInARow(t *testing.T) {
-	calls := scale(100_000)
+	calls := scale(500, 100_000)
 	p, all, began := loaded(t, answering(t)), samples(t), time.Now()
 	var warm usage
 	for i := range calls {
@@ -90,7 +93,7 @@ func TestManyCallsInARow(t *testing.T) {
 		if got := p.send(s, "X-Modelhook-Session", strconv.Itoa(i/20)); !got.is(s) {
 			t.Fatalf("call %d: got %v", i, got)
 		}
-		if i == max(calls/5, 1500) { // by when a soak run has filled the page's memory of calls
+		if i == calls/5 { // by when a soak run has filled the page's memory of calls
 			warm = p.usage()
 		}
 		if soak && i%10_000 == 0 {
