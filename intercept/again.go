@@ -19,7 +19,7 @@ import (
 // child returns a call that the proxy makes for its own part, while c waits.
 func (c *call) child() *call {
 	return &call{proxy: c.proxy, chain: c.chain, hidden: c.hidden, parent: c, w: sink{c, http.Header{}}, r: c.r, route: c.route,
-		start: time.Now(), body: c.body, plain: c.plain}
+		start: time.Now(), body: c.body, plain: c.plain, borrowers: c.borrowers}
 }
 
 // complete takes a child through the pipeline. It is metered, mocked and recorded like any call.
@@ -83,7 +83,7 @@ func (c *call) ask(ctx context.Context, q conv.Question) (string, error) {
 // questionCall prepares the first call for a question. It runs beside c's own
 // goroutine if the hook times out, so it shares nothing that c goes on to change.
 func (c *call) questionCall(q conv.Question) (*call, error) {
-	side := &call{proxy: c.proxy, chain: chain.None, hidden: &chain.Hidden{}, question: true, w: sink{nil, http.Header{}}, r: c.r.Clone(c.r.Context()), route: c.route}
+	side := &call{proxy: c.proxy, chain: chain.None, hidden: &chain.Hidden{}, borrowers: c.borrowers, question: true, w: sink{nil, http.Header{}}, r: c.r.Clone(c.r.Context()), route: c.route}
 	side.r.Header.Del("Content-Encoding")
 	skeleton := c.plain
 	if q.Upstream != "" {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelhook/modelhook/hooks"
@@ -16,6 +17,7 @@ import (
 	"github.com/modelhook/modelhook/internal/chain"
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/journal"
+	"github.com/modelhook/modelhook/internal/jsontree"
 	"github.com/modelhook/modelhook/internal/session"
 	"github.com/modelhook/modelhook/internal/wire"
 	"github.com/modelhook/modelhook/llm"
@@ -37,12 +39,16 @@ type call struct {
 
 	// body is as received, and plain is the same decompressed.
 	body, plain string
-	model       string // that the agent asked for
-	req         *wire.Request
-	who         agents.Identity
-	id          string
-	session     string
-	step        int
+	// arena holds those and req. It is reused only if no borrower may still be reading them.
+	arena     *jsontree.Arena
+	borrowers *atomic.Int32
+
+	model   string // that the agent asked for
+	req     *wire.Request
+	who     agents.Identity
+	id      string
+	session string
+	step    int
 	// agentTools is what the agent offered, kept only where a mock may need it.
 	agentTools []llm.Tool
 	hooks      *chain.Call
@@ -72,6 +78,9 @@ func (c *call) serve() {
 		err = c.process(c.r.Context())
 	}
 	c.finish(err)
+	if c.arena != nil && c.borrowers.Load() == 0 {
+		c.arena.Release()
+	}
 }
 
 // process is the life of every model call, in any dialect, real or mocked.
@@ -161,6 +170,7 @@ func (c *call) host() chain.Host {
 		Mask: c.mask, SessionCost: c.sessionCost, ReplyCost: c.replyCost, Edited: c.noteVersion,
 		Scope: cmp.Or(scope, c.session), Guessed: scope == "",
 		Again: c.again, Hidden: c.hidden, Nested: c.parent != nil || c.question, Ask: c.ask,
+		Stray: func() { c.borrowers.Add(1) },
 	}
 }
 
@@ -172,5 +182,5 @@ func (c *call) conversation(parts []conv.Part) *conv.Call {
 	}
 	return &conv.Call{Session: c.session, Kind: c.who.Kind, Model: c.req.Model, Parts: parts, Step: c.step,
 		Agent: c.who.Agent, Thread: c.who.Thread, Cwd: c.who.Cwd, Header: c.r.Header, Stream: c.req.Stream, Scrub: c.hooks.Scrub,
-		Tools: tools, AgentTools: c.agentTools, Schema: c.req.Schema.Raw()}
+		Tools: tools, AgentTools: c.agentTools, Schema: strings.Clone(c.req.Schema.Raw())}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
@@ -61,7 +60,7 @@ func (c *call) reserve(ctx context.Context) error {
 	// A token is rarely under three bytes, and few replies pass 32,000 tokens uncapped.
 	most := llm.Usage{Input: int64(len(c.req.Root.Raw()) / 3), Output: cmp.Or(c.req.MaxOutput(), 32_000)}
 	warning, err := p.ledger.Reserve(ctx, p.budget, ledger.Claim{ID: c.id, Session: c.session, Provider: c.provider(),
-		Most: conv.Meter{Model: strings.Clone(c.req.Model), Usage: most}})
+		Most: conv.Meter{Model: c.req.Model, Usage: most}})
 	if warning != "" {
 		p.report.warn(warning)
 		c.hooks.Notify(ctx, "budget", warning)
@@ -87,7 +86,7 @@ func (c *call) provider() string {
 // noteVersion remembers the request as it stands, for showing what a hook changed
 // and finding who breaks the prompt cache. It returns the version's number.
 func (c *call) noteVersion(hook string) int {
-	if c.drafts = append(c.drafts, journal.NewDraft(c.req.Root)); c.who.Kind != conv.Side {
+	if c.drafts = append(c.drafts, journal.NewDraft(c.req.Root, c.drafts)); c.who.Kind != conv.Side {
 		c.stages = append(c.stages, session.Stage{Hook: hook, Prefix: c.req.Prefix()})
 	}
 	return len(c.drafts) - 1
@@ -151,8 +150,8 @@ func (c *call) bill(err error) {
 }
 
 func (c *call) ledgerRow(err error) ledger.Call {
-	row := ledger.Call{ID: c.id, Session: c.session, Agent: c.who.Agent, Cwd: strings.Clone(c.who.Cwd), Kind: c.who.Kind,
-		Provider: c.provider(), Model: strings.Clone(c.req.Model), Source: string(cmp.Or(c.source, sourceRefused)),
+	row := ledger.Call{ID: c.id, Session: c.session, Agent: c.who.Agent, Cwd: c.who.Cwd, Kind: c.who.Kind,
+		Provider: c.provider(), Model: c.req.Model, Source: string(cmp.Or(c.source, sourceRefused)),
 		Status: cmp.Or(c.upstreamStatus, c.status), Start: c.start, Duration: time.Since(c.start), Shape: c.req.Shape()}
 	if !c.firstToken.IsZero() {
 		row.FirstToken = c.firstToken.Sub(c.start)

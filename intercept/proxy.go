@@ -196,7 +196,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	inForce, done := p.hooks.use()
 	defer done()
-	c := &call{proxy: p, chain: inForce, hidden: &chain.Hidden{}, w: w, r: r, route: p.route(r, origin), start: time.Now()}
+	c := &call{proxy: p, chain: inForce, hidden: &chain.Hidden{}, borrowers: new(atomic.Int32), w: w, r: r, route: p.route(r, origin), start: time.Now()}
 	switch {
 	case r.Method == http.MethodConnect:
 		p.connect(w, r)

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/modelhook/modelhook/internal/jsontree"
 	"github.com/modelhook/modelhook/internal/wire"
 )
 
@@ -34,7 +35,7 @@ func (c *call) read() error {
 			message: fmt.Sprintf("the request is larger than %d MiB; shorten the conversation or send files by reference", maxRequest>>20)}
 	}
 	if err == nil {
-		c.req, err = wire.ReadRequest(c.route.endpoint, c.plain)
+		c.req, err = wire.ReadRequestIn(c.arena, c.route.endpoint, c.plain)
 	}
 	if err == nil && !c.chain.Empty() {
 		err = c.req.Ambiguous()
@@ -46,7 +47,18 @@ func (c *call) read() error {
 }
 
 func (c *call) readBody() (plain string, err error) {
-	if c.body, err = readAll(c.r.Body, c.r.ContentLength, maxRequest); err != nil || !encoded(c.r.Header) {
+	const trusted = 8 << 20 // a claimed size gets no more memory than this up front
+	switch size := c.r.ContentLength; {
+	case size > maxRequest:
+		err = errTooLarge
+	case size >= 0 && size <= trusted:
+		c.arena = jsontree.NewArena(int(size))
+		_, err = io.ReadFull(c.r.Body, c.arena.Text)
+		c.body = asString(c.arena.Text)
+	default:
+		c.body, err = readAll(c.r.Body, maxRequest)
+	}
+	if err != nil || !encoded(c.r.Header) {
 		return c.body, err
 	}
 	decoder, err := decode(c.r.Header, strings.NewReader(c.body))
@@ -54,29 +66,22 @@ func (c *call) readBody() (plain string, err error) {
 		return "", err
 	}
 	defer decoder.Close()
-	return readAll(decoder, -1, maxRequest)
+	return readAll(decoder, maxRequest)
 }
 
-// readAll reads up to limit bytes. size is exactly how many there are, or -1.
-func readAll(r io.Reader, size, limit int64) (string, error) {
-	if size > limit {
-		return "", errTooLarge
-	}
-	const trusted = 8 << 20 // a claimed size gets no more memory than this up front
-	var data []byte
-	var err error
-	if size >= 0 && size <= trusted {
-		data = make([]byte, size)
-		_, err = io.ReadFull(r, data)
-	} else if data, err = io.ReadAll(io.LimitReader(r, limit+1)); int64(len(data)) > limit {
+func readAll(r io.Reader, limit int64) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
 		err = errTooLarge
 	}
 	if err != nil {
 		return "", err
 	}
-	// Nothing else holds data, so the string cannot change, and a large copy is saved.
-	return unsafe.String(unsafe.SliceData(data), len(data)), nil
+	return asString(data), nil
 }
+
+// asString saves a large copy. data must not change while the string is in use.
+func asString(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 func encoding(h http.Header) string {
 	return strings.ToLower(strings.TrimSpace(strings.Join(h.Values("Content-Encoding"), ", ")))

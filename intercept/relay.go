@@ -52,9 +52,9 @@ func (c *call) relayUnread(resp *http.Response) error {
 	c.copyHeader(resp)
 	c.w.WriteHeader(resp.StatusCode)
 	c.out = c.newStreamWriter(false)
-	start, err := readAll(io.LimitReader(resp.Body, wire.MaxReply), -1, wire.MaxReply)
+	start, err := readAll(io.LimitReader(resp.Body, wire.MaxReply), wire.MaxReply)
 	if plain, err := decode(resp.Header, strings.NewReader(start)); err == nil {
-		c.unread, _ = readAll(plain, -1, wire.MaxReply)
+		c.unread, _ = readAll(plain, wire.MaxReply)
 		_ = plain.Close()
 	}
 	if c.req.Endpoint.Purpose == wire.Compact && resp.StatusCode == http.StatusOK {
@@ -93,7 +93,7 @@ func (c *call) copyHeader(resp *http.Response) {
 }
 
 func (c *call) relayBody(ctx context.Context, resp *http.Response, body io.Reader) error {
-	data, err := readAll(body, -1, wire.MaxReply)
+	data, err := readAll(body, wire.MaxReply)
 	if errors.Is(err, errTooLarge) {
 		err = wire.ErrReplyTooLarge
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,7 +37,10 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 	for _, piece := range pieces {
 		out.ContentLength += int64(len(piece))
 	}
-	out.GetBody = func() (io.ReadCloser, error) { return &pieceReader{rest: pieces}, nil }
+	out.GetBody = func() (io.ReadCloser, error) {
+		c.borrowers.Add(1) // the transport may go on sending after the reply has ended
+		return &pieceReader{rest: pieces, done: sync.OnceFunc(func() { c.borrowers.Add(-1) })}, nil
+	}
 	out.Body, _ = out.GetBody()
 
 	body := watch(ctx, cancel, c.proxy.opts.IdleTimeout)
@@ -54,12 +58,14 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 type pieceReader struct {
 	current string
 	rest    []string
+	done    func()
 }
 
 func (r *pieceReader) Read(p []byte) (n int, _ error) {
 	for n < len(p) {
 		if r.current == "" {
 			if len(r.rest) == 0 {
+				r.done()
 				return n, io.EOF
 			}
 			r.current, r.rest = r.rest[0], r.rest[1:]

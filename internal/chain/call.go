@@ -52,6 +52,8 @@ type Host struct {
 	Nested bool
 	// Ask answers handlers' own questions to a model.
 	Ask conv.Asker
+	// Stray is called when a hook has failed, and so may still be reading the request.
+	Stray func()
 }
 
 // Begin starts a call.

@@ -98,7 +98,10 @@ func (c *Call) fire(ctx context.Context, h *hook, in hooks.Input) (*hooks.Output
 
 	began := time.Now()
 	out, err := h.run(hookCtx, &in)
-	if c.run.Duration = time.Since(began); ctx.Err() != nil {
+	if c.run.Duration = time.Since(began); err != nil {
+		c.host.Stray()
+	}
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {

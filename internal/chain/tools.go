@@ -140,7 +140,7 @@ func Called(reply *wire.Reply) (names []string) {
 		names = append(names, b.Name+" (blocked)")
 	}
 	for _, b := range reply.Select(0, true) {
-		if names = append(names, strings.Clone(b.Name)); isScript(b) {
+		if names = append(names, b.Name); isScript(b) {
 			calls, _ := agents.ScriptCalls(b.Content()) // one that cannot be read still counts as itself
 			for _, call := range calls {
 				names = append(names, call.Name)

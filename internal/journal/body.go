@@ -2,7 +2,6 @@ package journal
 
 import (
 	"hash/maphash"
-	"slices"
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/jsontree"
@@ -13,8 +12,13 @@ import (
 // lists. An agent resends its whole history with each call, so calls share nearly
 // all these pieces. It uses the request's own memory.
 type Draft struct {
-	pieces []string
+	pieces []piece
 	layout []byte
+}
+
+type piece struct {
+	lead, raw string
+	hash      uint64
 }
 
 // What a piece is in its request.
@@ -24,21 +28,46 @@ const (
 	item
 )
 
-// NewDraft notes a request as it stands.
-func NewDraft(root *jsontree.Node) (d Draft) {
+// NewDraft notes a request as it stands, after the drafts of it so far.
+func NewDraft(root *jsontree.Node, earlier []Draft) Draft {
+	count := len(root.Children())
+	for _, n := range root.Children() {
+		if n.IsArray() {
+			count += len(n.Children())
+		}
+	}
+	d := Draft{make([]piece, 0, count), make([]byte, 0, count)}
+	var last []piece
+	if len(earlier) > 0 {
+		last = earlier[len(earlier)-1].pieces
+	}
+	add := func(kind byte, lead, raw string) {
+		// Most of a draft is the very same memory as the last, counted from one end or
+		// the other, and that compares at once.
+		at := len(d.pieces)
+		if at >= len(last) || !last[at].is(lead, raw) {
+			at += len(last) - count
+		}
+		if d.layout = append(d.layout, kind); at >= 0 && last[at].is(lead, raw) {
+			d.pieces = append(d.pieces, last[at])
+		} else {
+			d.pieces = append(d.pieces, piece{lead, raw, maphash.Comparable(seed, [...]string{lead, raw})})
+		}
+	}
 	for _, n := range root.Children() {
 		if !n.IsArray() {
-			d.pieces, d.layout = append(d.pieces, n.Member()), append(d.layout, member)
+			add(member, n.Lead(), n.Raw())
 			continue
 		}
-		d.pieces = append(slices.Grow(d.pieces, len(n.Children())+64), jsontree.Quote(n.Key()))
-		d.layout = append(slices.Grow(d.layout, len(n.Children())+64), listKey)
+		add(listKey, n.Lead(), "")
 		for _, kid := range n.Children() {
-			d.pieces, d.layout = append(d.pieces, kid.Raw()), append(d.layout, item)
+			add(item, "", kid.Raw())
 		}
 	}
 	return d
 }
+
+func (p piece) is(lead, raw string) bool { return p.raw == raw && p.lead == lead }
 
 // A body is a draft that is kept. It holds no pointers for the collector to follow.
 type body struct {
@@ -65,8 +94,7 @@ const chunkOverhead = 64
 var seed = maphash.MakeSeed()
 
 // add returns the chunk for a piece. clean makes the text to keep, if it is new.
-func (s *chunks) add(piece string, clean func() string) int32 {
-	hash := maphash.String(seed, piece)
+func (s *chunks) add(hash uint64, clean func() string) int32 {
 	id, ok := s.byHash[hash]
 	if ok {
 		return id
@@ -92,29 +120,14 @@ func (s *chunks) release(id int32) {
 	}
 }
 
-// keep stores version n. The later ones are stored already.
-func (j *Journal) keep(c *Call, drafts []Draft, n int, filters Filters) {
-	var next []string
-	if n+1 < len(drafts) {
-		next = drafts[n+1].pieces
-	} else {
-		filters.Hide = nil // this is what was sent
-	}
-	d := drafts[n]
+// keep stores a draft. A piece that is there already stays as it was first cleaned.
+func (j *Journal) keep(d Draft, filters Filters) body {
 	b := body{make([]int32, len(d.pieces)), d.layout}
-	for i, piece := range d.pieces {
-		// Most of a version is the very same memory as the next, counted from one end
-		// or the other, and that compares at once.
-		if fromEnd := i + len(next) - len(d.pieces); i < len(next) && next[i] == piece {
-			b.chunks[i] = c.versions[n+1].chunks[i]
-		} else if fromEnd >= 0 && next[fromEnd] == piece {
-			b.chunks[i] = c.versions[n+1].chunks[fromEnd]
-		} else {
-			b.chunks[i] = j.chunks.add(piece, func() string { return filters.clean(piece, d.layout[i]) })
-		}
+	for i, p := range d.pieces {
+		b.chunks[i] = j.chunks.add(p.hash, func() string { return filters.clean(p.lead+p.raw, d.layout[i]) })
 		j.chunks.all[b.chunks[i]].uses++
 	}
-	c.versions[n], c.size = b, c.size+4*len(b.chunks)+cap(b.layout)
+	return b
 }
 
 func (f Filters) clean(piece string, kind byte) string {
@@ -147,7 +160,7 @@ func (c *Call) Version(n int) *wire.Request {
 	texts := make([]string, len(members))
 	for i, pieces := range members {
 		if texts[i] = pieces[0]; lists[i] {
-			texts[i] += ":[" + strings.Join(pieces[1:], ",") + "]"
+			texts[i] += "[" + strings.Join(pieces[1:], ",") + "]"
 		}
 	}
 	req, err := wire.ReadRequest(c.Endpoint, "{"+strings.Join(texts, ",")+"}")

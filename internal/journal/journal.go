@@ -71,8 +71,10 @@ func (j *Journal) Add(c Call, drafts []Draft, filters Filters) {
 	const overhead = 600 // the call itself
 	c.size = overhead
 	c.journal, c.edits, c.versions = j, len(drafts)-1, make([]body, len(drafts))
-	for i := range slices.Backward(drafts) {
-		j.keep(&c, drafts, i, filters)
+	hiding := Filters{Mask: filters.Mask} // the last draft is what was sent
+	for i, draft := range slices.Backward(drafts) {
+		c.versions[i], hiding = j.keep(draft, hiding), filters
+		c.size += 5 * len(draft.pieces)
 	}
 	runs := make([]*conv.HookRun, len(c.Runs))
 	for i, run := range c.Runs {

@@ -2,8 +2,11 @@ package jsontree
 
 import (
 	"encoding/json"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
 )
 
 // FuzzParse holds the parser to encoding/json's idea of what is valid, and checks
@@ -36,6 +39,51 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("Quote(%q) reads back as %q, %v", src, back, err)
 		}
 	})
+}
+
+func TestStringsAreJudgedAsByEncodingJSON(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	common := []string{`\n`, `\t`, `\"`, "n", "t", "abc", " ", "é"}
+	rare := []string{`\\`, `\`, `"`, `\r`, `\u00e9`, `\u0`, "\n", "\x1f", "\x7f", "\xdc", "\xa2", "\\\xee", "\\\xf4"}
+	for range 100_000 {
+		src := `"`
+		for range random.IntN(24) {
+			from := common
+			if random.IntN(12) == 0 {
+				from = rare
+			}
+			src += from[random.IntN(len(from))]
+		}
+		src += `"` + strings.Repeat(" ", random.IntN(9))
+		if _, err := Parse(src); (err == nil) != json.Valid([]byte(src)) {
+			t.Fatalf("Parse(%q) = %v, unlike encoding/json", src, err)
+		}
+	}
+}
+
+func TestAnArenaServesOneDocumentAfterAnother(t *testing.T) {
+	var texts []string
+	for _, count := range []int{40, 33, 60, 35, 35} {
+		src := `[` + strings.Repeat(`{"k":"v`+strconv.Itoa(count)+`"},`, count) + `0]`
+		arena := NewArena(len(src))
+		copy(arena.Text, src)
+		root, err := arena.Parse(unsafe.String(&arena.Text[0], len(src)))
+		if err != nil || root.Edited() {
+			t.Fatalf("got %v, or an edit of the document before", err)
+		}
+		for _, item := range root.Children() {
+			item.Get("k").SetStr(item.Get("k").Str())
+		}
+		texts = append(texts, root.Children()[1].Get("k").Str())
+		root.Children()[0].Get("k").Set("1")
+		if want := strings.Replace(src, `"v`+strconv.Itoa(count)+`"`, "1", 1); root.Document() != want {
+			t.Errorf("got  %s\nwant %s", root.Document(), want)
+		}
+		arena.Release()
+	}
+	if got := strings.Join(texts, " "); got != "v40 v33 v60 v35 v35" {
+		t.Errorf("got %q from the released documents", got)
+	}
 }
 
 func TestEditsKeepTheRest(t *testing.T) {

@@ -50,7 +50,7 @@ func (n *Node) Present() bool { return n != nil && n.first() != 'n' }
 // Bool reports whether n is true.
 func (n *Node) Bool() bool { return n.first() == 't' }
 
-// Str returns a string's text, or "" for any other value.
+// Str returns a copy of a string's text, or "" for any other value.
 func (n *Node) Str() string {
 	if !n.IsString() {
 		return ""
@@ -142,8 +142,8 @@ func (n *Node) open() {
 	for at := n.at + 1; at < self.next; at = tokens[at+keyed].next {
 		count++
 	}
-	nodes := make([]Node, count)
-	n.kids = make([]*Node, count)
+	var nodes []Node
+	nodes, n.kids = n.doc.arena.newNodes(count)
 	from, at := self.start+1, n.at+1
 	for i := range nodes {
 		value := tokens[at+keyed]
@@ -151,12 +151,13 @@ func (n *Node) open() {
 		for src[end] <= ' ' {
 			end++
 		}
-		nodes[i] = Node{doc: n.doc, parent: n, at: at + keyed,
-			raw: src[value.start:value.end], lead: src[from:value.start], trail: src[value.end:end]}
+		kid := &nodes[i]
+		kid.doc, kid.parent, kid.at = n.doc, n, at+keyed
+		kid.raw, kid.lead, kid.trail = src[value.start:value.end], src[from:value.start], src[value.end:end]
 		if keyed == 1 {
-			nodes[i].key = unquote(src[tokens[at].start:tokens[at].end])
+			kid.key = unquoteKey(src[tokens[at].start:tokens[at].end])
 		}
-		n.kids[i] = &nodes[i]
+		n.kids[i] = kid
 		from, at = end+1, value.next
 	}
 	if keyed == 1 && n.doc.repeated == "" {
@@ -244,8 +245,8 @@ func (n *Node) appendPieces(out []string) []string {
 	return append(out, n.raw[len(n.raw)-1:], n.trail)
 }
 
-// Member returns n as it is written in its object, with its key.
-func (n *Node) Member() string { return n.lead + n.Raw() }
+// Lead returns what is written before n in its object: its key and the colon.
+func (n *Node) Lead() string { return n.lead }
 
 // Offset returns where n began in the text that was parsed.
 func (n *Node) Offset() int { return int(n.doc.tokens[n.at].start) }

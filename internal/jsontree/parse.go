@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/bits"
 	"strings"
 )
 
@@ -23,22 +22,29 @@ type token struct{ start, end, next int32 }
 type document struct {
 	src    string
 	tokens []token
+	arena  *Arena
 	// repeated is a key that appears twice in an object that has been read.
 	repeated string
 }
 
 // Parse validates src and returns its root.
-func Parse(src string) (*Node, error) {
+func Parse(src string) (*Node, error) { return (*Arena)(nil).Parse(src) }
+
+// Parse is [Parse] with the arena's memory. An arena serves one document.
+func (a *Arena) Parse(src string) (*Node, error) {
 	if len(src) > math.MaxInt32 {
 		return nil, errors.New("JSON is larger than 2 GiB")
 	}
-	p := parser{document: document{src: src, tokens: make([]token, 0, min(len(src)/8+4, len(src)/96+64))}}
+	p := parser{document: document{src: src, arena: a, tokens: a.newTokens(min(len(src)/8+4, len(src)/96+64))}}
 	end, err := p.value(p.space(0), 0)
 	if err != nil {
 		return nil, err
 	}
 	if rest := p.space(end); rest != len(src) {
 		return nil, p.unexpected(rest)
+	}
+	if a != nil {
+		a.tokens = p.tokens
 	}
 	start := p.tokens[0].start
 	return &Node{doc: &p.document, raw: src[start:end], lead: src[:start], trail: src[end:]}, nil
@@ -91,11 +97,11 @@ func (p *parser) value(i, depth int) (end int, err error) {
 	case '[':
 		end, err = p.container(i+1, depth+1, ']')
 	case 't':
-		end, err = p.word(i, "true")
+		end, err = p.literal(i, "true")
 	case 'f':
-		end, err = p.word(i, "false")
+		end, err = p.literal(i, "false")
 	case 'n':
-		end, err = p.word(i, "null")
+		end, err = p.literal(i, "null")
 	default:
 		end, err = p.number(i)
 	}
@@ -147,43 +153,22 @@ func (p *parser) key(i, depth int) (int, error) {
 
 func (p *parser) text(i int) (int, error) {
 	for {
-		if i = plainRun(p.src, i); p.peek(i) == '\\' && unescaped[p.peek(i+1)] != 0 {
-			i += 2
-			continue
-		}
-		switch p.peek(i) {
-		case '"':
+		switch i = plainRun(p.src, i); {
+		case p.peek(i) == '"':
 			return i + 1, nil
-		case '\\':
-			if p.peek(i+1) != 'u' || i+6 > len(p.src) || strings.Trim(p.src[i+2:i+6], "0123456789abcdefABCDEF") != "" {
-				return 0, p.unexpected(i + 1)
-			}
+		case p.peek(i) != '\\':
+			return 0, p.unexpected(i)
+		case unescaped[p.peek(i+1)] != 0:
+			i = codeRun(p.src, i+2)
+		case p.peek(i+1) == 'u' && i+6 <= len(p.src) && strings.Trim(p.src[i+2:i+6], "0123456789abcdefABCDEF") == "":
 			i += 6
 		default:
-			return 0, p.unexpected(i)
+			return 0, p.unexpected(i + 1)
 		}
 	}
 }
 
-// plainRun returns the index of the first quote, backslash or control character
-// from i on. Prompts are nearly all string, so it tests eight bytes at a time.
-func plainRun(s string, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
-		if hit := ((w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) &^ w & highs; hit != 0 {
-			return i + bits.TrailingZeros64(hit)/8
-		}
-	}
-	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
-		i++
-	}
-	return i
-}
-
-func (p *parser) word(i int, word string) (int, error) {
+func (p *parser) literal(i int, word string) (int, error) {
 	if !strings.HasPrefix(p.src[i:], word) {
 		return 0, p.unexpected(i)
 	}

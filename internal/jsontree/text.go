@@ -14,13 +14,18 @@ import (
 // hand it back, so that an echo is not taken for an edit.
 func unquote(raw string) string {
 	s := raw[1 : len(raw)-1]
-	if isShortASCII(s) { // as nearly every key is
+	if isShortASCII(s) {
+		return strings.Clone(s)
+	}
+	return validUTF8(unescape(raw))
+}
+
+// unquoteKey is unquote without the copy, which nearly no key needs.
+func unquoteKey(raw string) string {
+	if s := raw[1 : len(raw)-1]; isShortASCII(s) {
 		return s
 	}
-	if strings.IndexByte(s, '\\') >= 0 {
-		s = unescape(raw)
-	}
-	return validUTF8(s)
+	return unquote(raw)
 }
 
 // unescape copies whole runs between the one-letter escapes, which are nearly all

@@ -20,11 +20,8 @@ func (r *Reply) Meters() []conv.Meter {
 		meters[0].Searches = r.Meter.Searches
 	}
 	for i := range meters {
-		// The copies let go of the events that the strings were part of.
 		m := &meters[i]
-		m.Model = strings.Clone(cmp.Or(m.Model, r.Model, r.Request.Model))
-		m.Tier, m.Geo, m.Fast = strings.Clone(r.Meter.Tier), strings.Clone(r.Meter.Geo), r.Meter.Fast
-		m.ReportedUSD = strings.Clone(m.ReportedUSD)
+		m.Model, m.Tier, m.Geo, m.Fast = cmp.Or(m.Model, r.Model, r.Request.Model), r.Meter.Tier, r.Meter.Geo, r.Meter.Fast
 	}
 	return meters
 }
@@ -44,7 +41,7 @@ func (r *Reply) NoteTier(n *Node) {
 // key behind the gateway, that is only the gateway's fee.
 func (r *Reply) NoteCost(usage *Node) {
 	if cost := cmp.Or(usage.Get("cost", "total_cost"), usage.Get("cost")); cost.IsNumber() && !usage.Get("is_byok").Bool() {
-		r.Meter.ReportedUSD = cost.Raw()
+		r.Meter.ReportedUSD = strings.Clone(cost.Raw())
 	}
 }
 
@@ -52,7 +49,7 @@ func (r *Reply) NoteCost(usage *Node) {
 func (r *Request) Shape() conv.Shape {
 	shape := conv.Shape{Tools: make([]conv.ToolSize, len(r.Tools))}
 	for i, t := range r.Tools {
-		shape.Tools[i] = conv.ToolSize{Name: strings.Clone(t.Name), Bytes: len(t.Node.Raw())}
+		shape.Tools[i] = conv.ToolSize{Name: t.Name, Bytes: len(t.Node.Raw())}
 	}
 	for _, p := range r.Parts {
 		// Media is billed by its dimensions, not by the length of its base64.
@@ -78,17 +75,18 @@ type hashed struct {
 
 var seed = maphash.MakeSeed()
 
+// hash is several times quicker on long texts than maphash.String, which works in small blocks.
+func hash(text string) uint64 { return maphash.Comparable(seed, text) }
+
 // Prefix hashes the request in the order in which providers cache it. Cache
 // markers, which agents move along, are left out of the conversation's hashes.
 func (r *Request) Prefix() conv.Prefix {
-	var tools maphash.Hash
-	tools.SetSeed(seed)
+	prefix := conv.Prefix{Model: hash(r.Model), Parts: make([]conv.PartHash, len(r.Parts))}
 	for _, t := range r.Tools {
 		if !t.Node.Get("defer_loading").Bool() { // a deferred tool is not part of the prefix
-			tools.WriteString(t.Node.Raw())
+			prefix.Tools = maphash.Comparable(seed, [...]uint64{prefix.Tools, hash(t.Node.Raw())})
 		}
 	}
-	prefix := conv.Prefix{Model: maphash.String(seed, r.Model), Tools: tools.Sum64(), Parts: make([]conv.PartHash, len(r.Parts))}
 	r.hashed = append(r.hashed, make([]hashed, max(len(r.Parts)-len(r.hashed), 0))...)
 	message, last := 0, (*Node)(nil)
 	for i, p := range r.Parts {
@@ -100,7 +98,7 @@ func (r *Request) Prefix() conv.Prefix {
 			raw = p.Value.Get("type").Raw()
 		}
 		if r.hashed[i].raw != raw { // after most edits it is the same memory, which compares at once
-			r.hashed[i] = hashed{raw, maphash.String(seed, raw)}
+			r.hashed[i] = hashed{raw, hash(raw)}
 		}
 		prefix.Parts[i].Hash = r.hashed[i].hash
 		if p.Kind != conv.System {

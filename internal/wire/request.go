@@ -89,13 +89,18 @@ type Settings struct {
 
 // ReadRequest parses a decoded request body.
 func ReadRequest(endpoint Endpoint, body string) (*Request, error) {
-	req := &Request{Endpoint: endpoint, Dialect: endpoint.Dialect}
-	return req, req.Replace(body)
+	return ReadRequestIn(nil, endpoint, body)
 }
 
-// Replace swaps in a whole new body.
-func (r *Request) Replace(body string) error {
-	root, err := jsontree.Parse(strings.TrimPrefix(body, "\uFEFF"))
+// ReadRequestIn is ReadRequest with an arena's memory. The request ends when the arena
+// is released, but the views that it has given stay valid.
+func ReadRequestIn(arena *jsontree.Arena, endpoint Endpoint, body string) (*Request, error) {
+	req := &Request{Endpoint: endpoint, Dialect: endpoint.Dialect}
+	return req, req.parse(arena, body)
+}
+
+func (r *Request) parse(arena *jsontree.Arena, body string) error {
+	root, err := arena.Parse(strings.TrimPrefix(body, "\uFEFF"))
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (r *Request) Masker(in *http.Request, upstream *url.URL) func(string) strin
 	addURL(cmp.Or(upstream, &url.URL{}))
 	for _, n := range r.credentials() {
 		if !strings.HasSuffix(n.Key(), "url") {
-			pairs = append(pairs, n.Member(), strings.TrimSuffix(n.Member(), n.Raw())+`"`+Masked+`"`)
+			pairs = append(pairs, n.Lead()+n.Raw(), n.Lead()+`"`+Masked+`"`)
 			add(n.Str())
 		} else if u, err := url.Parse(n.Str()); err == nil {
 			addURL(u)

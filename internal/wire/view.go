@@ -109,7 +109,7 @@ func (p Part) Text() string {
 		return mediaDigest(p.Value)
 	case conv.Result:
 		if p.Value.IsObject() && len(p.resultTexts()) == 0 {
-			return p.Value.Raw()
+			return strings.Clone(p.Value.Raw())
 		}
 		return strings.Join(texts(p.resultTexts()), "")
 	default:

@@ -123,7 +123,7 @@ func readTools(req *wire.Request, group *wire.Node) {
 	}
 	for _, builtIn := range group.Children() {
 		if builtIn != functions && builtIn.Present() {
-			req.Tools = append(req.Tools, wire.Tool{Name: builtIn.Key(), Node: builtIn})
+			req.Tools = append(req.Tools, wire.Tool{Name: strings.Clone(builtIn.Key()), Node: builtIn})
 		}
 	}
 }
