@@ -145,17 +145,21 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			fill := strings.NewReplacer(stubCommand, s.commands[n-1], `_1"`, fmt.Sprintf(`_%d"`, n))
 			events = strings.Split(fill.Replace(strings.Join(streams.shell, "\n")), "\n")
 		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		for _, event := range events {
-			if name := gjson.Get(event, "type").Str; name != "" {
-				fmt.Fprintf(w, "event: %s\n", name)
-			}
-			fmt.Fprintf(w, "data: %s\n\n", event)
-			_ = http.NewResponseController(w).Flush()
-		}
+		sendEvents(w, events)
 		return
 	}
 	http.NotFound(w, r)
+}
+
+func sendEvents(w http.ResponseWriter, events []string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		if name := gjson.Get(event, "type").Str; name != "" {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", event)
+		_ = http.NewResponseController(w).Flush()
+	}
 }
 
 func (s *stub) record(t turn) int {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"iter"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/conv"
@@ -128,6 +129,18 @@ func (r Request) firstText() string {
 		}
 	}
 	return ""
+}
+
+// opensWith reports whether any text starts with one of the openings.
+func (r Request) opensWith(openings ...string) bool {
+	if r.Texts != nil {
+		for text := range r.Texts {
+			if slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(text, o) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (a *agent) sent(h http.Header) bool {

@@ -58,6 +58,28 @@ func TestIdentify(t *testing.T) {
 	}
 }
 
+func TestClaudesAuxiliaryCallsAreSideCallsUnlessTheirToolsRun(t *testing.T) {
+	for _, c := range []struct {
+		class, tools, text string
+		want               conv.CallKind
+	}{
+		{"auxiliary", "", "grade this command", conv.Side},
+		{"auxiliary", "web_search", "cats", conv.Side},
+		{"auxiliary", "Bash", "[SUGGESTION MODE: what next?]", conv.Side},
+		{"auxiliary", "Bash", "save some memories", conv.Main},
+		{"main", "Bash", "[SUGGESTION MODE: typed by the user]", conv.Main},
+		{"main", "", "hello", conv.Main},
+	} {
+		got := Identify(Request{
+			Header: header("X-Claude-Code-Session-Id", "s", "X-Claude-Code-Request-Class", c.class),
+			Tools:  strings.Fields(c.tools), Texts: slices.Values([]string{"system", c.text}),
+		})
+		if got.Kind != c.want {
+			t.Errorf("%+v: got %s", c, got.Kind)
+		}
+	}
+}
+
 func TestMatches(t *testing.T) {
 	for pattern, c := range map[string]struct{ yes, no string }{
 		"SHELL":  {"Bash Monitor exec_command write_stdin run_shell_command local_shell bash_20250124", "exec Read bashful"},

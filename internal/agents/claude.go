@@ -27,14 +27,17 @@ var claudeCode = agent{
 	retriesStreamErrors: true,
 	program:             "claude",
 	recipe:              launchClaude,
-	usage:               `claude --settings "{\"env\":{\"ANTHROPIC_BASE_URL\":\"{url}/anthropic\"}}"`,
+	usage:               claudeHints + `=1 claude --settings "{\"env\":{\"ANTHROPIC_BASE_URL\":\"{url}/anthropic\"}}"`,
 	volatile: []Mask{
 		NewMask(`x-anthropic-billing-header:.*`, ""),
 		NewMask(`(?s)# gitStatus\n.*?(\n# |\n\nClaude Code attached|\n</system-reminder>|$)`, "$1"),
 		NewMask(`(?s)# userEmail\n.*?(\n# |\n\nClaude Code attached|\n</system-reminder>|$)`, "$1"),
 		NewMask(`<system-reminder>\nAs you answer.*\s*(Claude Code attached.*\s*)?</system-reminder>`, ""), // empty after the two above
+		NewMask(`\s*(<system-reminder>\n)?(The date has changed\. |The user hasn't heard from you in a while\.).*(\n</system-reminder>)?`, ""),
+		NewMask(`\n - (This is a git worktree|The git stash stack is shared) .*`, ""),
 		NewMask(`(Is a git repository|Platform|Shell): .*`, "$1: <any>"),
 		NewMask(`(\.claude/projects|/claude-\d+)/[^/\s]+`, "$1/<project>"),
+		NewMask(`(The current month is) \w+ \d+`, "$1 <date>"),
 		NewMask(`(subagent_tokens(?:: |>))\d+`, "$1<n>"),
 	},
 }
@@ -42,13 +45,24 @@ var claudeCode = agent{
 func classifyClaude(r Request) (conv.CallKind, string) {
 	thread := r.Header.Get("X-Claude-Code-Agent-Id")
 	switch {
-	case len(r.Tools) == 0 && r.Schema: // the user's own --json-schema is sent as a tool
+	case len(r.Tools) == 0 && r.Schema, // the user's own --json-schema is sent as a tool
+		r.Header.Get("X-Claude-Code-Request-Class") == "auxiliary" && runsNoClaudeTool(r):
 		return conv.Side, thread
 	case thread != "":
 		return conv.Subagent, thread
 	}
 	return conv.Main, ""
 }
+
+// runsNoClaudeTool tells housekeeping, such as auto mode's check of a command, from
+// auxiliary calls whose tool calls are carried out, and which hooks must therefore see.
+func runsNoClaudeTool(r Request) bool {
+	return len(r.Tools) == 0 || slices.Equal(r.Tools, []string{"web_search"}) || // the provider runs that one
+		r.opensWith("[SUGGESTION MODE:", "The user stepped away and is coming back.") // these offer tools only to share the cache
+}
+
+// claudeHints makes Claude Code tell a proxy which of its calls are auxiliary.
+const claudeHints = "CLAUDE_CODE_GATEWAY_HINT_HEADERS"
 
 // claudeBackend is one of the services that Claude Code can call.
 type claudeBackend struct {
@@ -104,7 +118,8 @@ func launchClaude(l *Launch) error {
 			env[b.variable] = l.adopt(b.route, baseURL)
 		}
 	}
-	l.ensureKey("ANTHROPIC_API_KEY", settings.loggedIn())
+	// A token, as it asks whether to use an API key and suggests not to.
+	l.ensureKey("ANTHROPIC_AUTH_TOKEN", settings.loggedIn())
 	return passClaudeSettings(l, settings.flag, env)
 }
 

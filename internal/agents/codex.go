@@ -27,7 +27,10 @@ var codex = agent{
 	recipe:        launchCodex,
 	usage:         "codex -c openai_base_url={url}/openai/v1",
 	volatile: []Mask{
-		NewMask(`<(shell|timezone)>[^<]*`, "<$1>"),
+		NewMask(`(?s)<environment_context>.*?</environment_context>`, ""), // sent again after midnight
+		NewMask(`<command_sessions>.*</command_sessions>`, ""),
+		NewMask(`The writable roots? (?:is|are) .*`, ""), // sorted by path, and one more with TMPDIR
+		NewMask(`"output":"`, "$0\n"), // the first line is a line like the others
 		NewMask(`(chunk_id\\?":\\?"|Chunk ID: )\w+`, "$1<id>"),
 		NewMask(`(session_id\\?":|session ID )\d+`, "$1<id>"),
 		NewMask(`(original_token_count\\?":|Original token count: )\d+`, "$1<n>"), // follows the length of paths
@@ -84,7 +87,13 @@ func setCodex(l *Launch, key, value string) {
 func redirectCodexBuiltIn(l *Launch, home, baseURL string) {
 	login, _ := readText(filepath.Join(home, "auth.json"))
 	l.ensureKey("CODEX_API_KEY", len(login) > 0)
-	switch {
+	switch headless := slices.Contains(l.Args, "exec") || slices.Contains(l.Args, "e"); {
+	case l.target.Offline && len(login) == 0 && !headless:
+		// Interactive Codex takes no key from a variable, but asks for no login with a provider of one's own.
+		// The name keeps its requests as they are for the built-in one.
+		setCodex(l, "model_provider", "modelhook")
+		setCodex(l, "model_providers.modelhook.name", "OpenAI")
+		setCodex(l, "model_providers.modelhook.base_url", l.dummyURL())
 	case l.leave(cmp.Or(baseURL, l.adopted["openai"])):
 	case baseURL == "" && gjson.GetBytes(login, "tokens").IsObject() && os.Getenv("CODEX_API_KEY") == "":
 		setCodex(l, "openai_base_url", l.adoptBeside("openai/v1", "chatgpt", "", "https://chatgpt.com/backend-api/codex"))

@@ -27,7 +27,12 @@ var geminiCLI = agent{
 		NewMask(`My operating system is: .*`, "My operating system is: <any>"),
 		NewMask(`(?s)- \*\*Directory Structure:\*\*\n\nShowing up to .*?\n\n.*?\n\n+`, ""), // lists .git, and the cassette itself
 		NewMask(`\n+# Git Repository\n\n( *- .*\n?)+`, ""),
-		NewMask(`<tmp>/modelhook-\d+/\.gemini/`, "<home>/.gemini/"), // the stand-in home of a run with no login
+		NewMask(`(?s)^Searches for a regular expression pattern within file contents\..*`, ""), // another tool where ripgrep is installed
+		NewMask(`(?:<home>|<cwd>)?/\S*/bundle/builtin/`, "<install>/"),
+		NewMask(`(?m)^Output: `, "$0\n"), // the first line is a line like the others
+		NewMask(`\nBackground PIDs: [\d, ]+`, ""),
+		NewMask(`(?s)Showing first \S+ and last \S+ (characters\..*)\n\.\.\. \[\S+ characters omitted\].*`, "$1"), // the cut moves with a process id's length
+		NewMask(`<tmp>/modelhook-\d+/`, "<home>/"), // the stand-in home of a run with no login
 		NewMask(`\.gemini/tmp/[\w.-]+`, ".gemini/tmp/<project>"),
 		NewMask(` \(Available: '.*?'\)`, ""), // the skills, in any order; the tool's schema names them too
 	},
@@ -48,6 +53,9 @@ const (
 	geminiKeyAuth     = "gemini-api-key"
 )
 
+// geminiAccountAuth are the logins whose calls go to Code Assist.
+var geminiAccountAuth = []string{"oauth-personal", "compute-default-credentials", "cloud-shell"}
+
 // launchGemini redirects all three of Gemini CLI's backends, as the user may change
 // login while it runs.
 func launchGemini(l *Launch) error {
@@ -62,16 +70,28 @@ func launchGemini(l *Launch) error {
 		return err
 	}
 
-	selected := gjson.Get(settings, geminiAuthSetting).Str
-	otherLogin := cmp.Or(selected, geminiKeyAuth) != geminiKeyAuth ||
-		selected == "" && (env("GOOGLE_GENAI_USE_GCA") == "true" || env("GOOGLE_GENAI_USE_VERTEXAI") == "true")
-	hasKey := env("GEMINI_API_KEY") != ""
-	l.ensureKey("GEMINI_API_KEY", otherLogin || hasKey)
+	login, hasKey := geminiLogin(settings, env), env("GEMINI_API_KEY") != ""
+	// A Google login starts by asking for the account's plan, which no script or cassette can answer.
+	replaced := l.target.Offline && slices.Contains(geminiAccountAuth, login)
+	l.ensureKey("GEMINI_API_KEY", hasKey || !replaced && login != "" && login != geminiKeyAuth)
 	hasBaseURL := cmp.Or(l.env["GOOGLE_GEMINI_BASE_URL"], env("GOOGLE_GEMINI_BASE_URL")) != ""
-	if hasBaseURL && selected == "" && !otherLogin && (hasKey || l.target.Offline) {
+	if replaced || login == "" && hasBaseURL && (hasKey || l.target.Offline) {
 		return selectGeminiKeyAuth(l, home, settings)
 	}
 	return nil
+}
+
+// geminiLogin returns the login that the settings or a variable select, if any.
+func geminiLogin(settings string, env func(string) string) string {
+	switch selected := gjson.Get(settings, geminiAuthSetting).Str; {
+	case selected != "":
+		return selected
+	case env("GOOGLE_GENAI_USE_GCA") == "true":
+		return "oauth-personal"
+	case env("GOOGLE_GENAI_USE_VERTEXAI") == "true":
+		return "vertex-ai"
+	}
+	return ""
 }
 
 func redirectGemini(l *Launch, env func(string) string, envFile string, trusted bool) error {
@@ -111,11 +131,7 @@ func redirectGemini(l *Launch, env func(string) string, envFile string, trusted 
 // geminiEnvFile returns the .env file that Gemini CLI loads, and whether it is the
 // user's own rather than a project's.
 func geminiEnvFile(home string) (path string, own bool) {
-	var dirs []string
-	for dir, _ := os.Getwd(); !slices.Contains(dirs, dir); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
-	}
-	for _, dir := range append(dirs, home) {
+	for _, dir := range append(foldersUp(), home) {
 		for _, name := range []string{".gemini/.env", ".env"} {
 			if path := filepath.Join(dir, name); exists(path) {
 				return path, dir == home
@@ -155,5 +171,8 @@ func selectGeminiKeyAuth(l *Launch, home, settings string) error {
 		}
 	}
 	l.env["GEMINI_CLI_HOME"] = l.tempDir
+	// Its answer to "trust this folder?" must outlive the run too.
+	const trusted = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+	l.env[trusted] = cmp.Or(os.Getenv(trusted), filepath.Join(home, ".gemini", "trustedFolders.json"))
 	return nil
 }

@@ -76,7 +76,7 @@ func Prepare(command []string, target Target) (*Launch, error) {
 	l := &Launch{
 		Args:      slices.Clone(command),
 		target:    target,
-		env:       map[string]string{"MODELHOOK_URL": target.URL},
+		env:       map[string]string{"MODELHOOK_URL": target.URL, claudeHints: cmp.Or(os.Getenv(claudeHints), "1")},
 		adopted:   map[string]string{},
 		decrypted: map[string]bool{},
 	}

@@ -64,7 +64,10 @@ func TestPrepare(t *testing.T) {
 				".claude/settings.json":         `{"env":{"ANTHROPIC_BASE_URL":"http://u"},"apiKeyHelper":"x"}`,
 				"project/.claude/settings.json": "\ufeff{\"env\":{\"ANTHROPIC_BASE_URL\":\"http://p\",}} // mine",
 			},
-			wantEnv: m{"ANTHROPIC_API_KEY": ""}, wantUpstreams: m{"anthropic": "http://p"},
+			wantEnv: m{"ANTHROPIC_AUTH_TOKEN": ""}, wantUpstreams: m{"anthropic": "http://p"},
+		},
+		"claude with no login": {
+			command: "claude", offline: true, wantEnv: m{"ANTHROPIC_AUTH_TOKEN": dummyKey, "ANTHROPIC_API_KEY": "", claudeHints: "1"},
 		},
 		"claude's flag": {
 			command: `claude --settings={"env":{"ANTHROPIC_BASE_URL":"http://f"}}`, wantUpstreams: m{"anthropic": "http://f"},
@@ -79,6 +82,10 @@ func TestPrepare(t *testing.T) {
 			command:       "codex -c a=1 exec -copenai_base_url=http://o hi",
 			wantArgs:      "codex -c a=1 exec -copenai_base_url=http://o -c openai_base_url=P/openai/v1 hi",
 			wantUpstreams: m{"openai": "http://o", "openai/v1": "http://o"},
+		},
+		"interactive codex with no login": {
+			command: "codex", offline: true,
+			wantArgs: "codex -c model_provider=modelhook -c model_providers.modelhook.name=OpenAI -c model_providers.modelhook.base_url=P/openai/v1",
 		},
 		"codex profile": {
 			command: "codex -p work", offline: true, files: m{".codex/config.toml": acme, ".codex/work.config.toml": "model_provider='acme'"},
@@ -96,7 +103,7 @@ func TestPrepare(t *testing.T) {
 		},
 		"codex's bad config": {command: "codex", files: m{".codex/config.toml": "a=1\nb"}, wantErr: "config.toml:2"},
 		"gemini with a google login": {
-			command: "gemini", offline: true, files: m{".gemini/settings.json": `{"security":{"auth":{"selectedType":"oauth-personal"}}}`},
+			command: "gemini", files: m{".gemini/settings.json": `{"security":{"auth":{"selectedType":"oauth-personal"}}}`},
 			wantEnv: m{"CODE_ASSIST_ENDPOINT": "P/gemini", "GOOGLE_VERTEX_BASE_URL": "P/gemini", "GEMINI_CLI_HOME": "", "GEMINI_API_KEY": ""},
 		},
 		"gemini's own .env": {

@@ -77,8 +77,7 @@ func UserRun(parts []conv.Part) (run []int, start int) {
 var compactionPhrases = []string{
 	"Your task is to create a detailed summary of",                      // Claude Code
 	"CONTEXT CHECKPOINT COMPACTION",                                     // Codex
-	"First, reason in your scratchpad",                                  // Gemini CLI
-	"Critically evaluate the <state_snapshot>",                          // its second pass
+	"First, reason in your scratchpad",                                  // Gemini CLI; not its second pass, which is the same compaction
 	"Create a new anchored summary",                                     // opencode
 	"Here is the summary of the conversation before the <conversation>", // opencode, from the second time on
 	"Then, produce the <state_snapshot>",                                // Qwen Code

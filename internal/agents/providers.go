@@ -130,13 +130,17 @@ func readLayers(paths ...string) (string, error) {
 	return all, nil
 }
 
-// inProject returns the names in each folder from the root down to the working one.
-func inProject(names ...string) (paths []string) {
-	var dirs []string
+// foldersUp returns the working folder and its parents, innermost first.
+func foldersUp() (dirs []string) {
 	for dir, _ := os.Getwd(); !slices.Contains(dirs, dir); dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)
 	}
-	for _, dir := range slices.Backward(dirs) {
+	return dirs
+}
+
+// inProject returns the names in each folder from the root down to the working one.
+func inProject(names ...string) (paths []string) {
+	for _, dir := range slices.Backward(foldersUp()) {
 		paths = append(paths, inFolder(dir, names...)...)
 	}
 	return paths
