@@ -126,6 +126,52 @@ func TestDeniedCallsAreHiddenAndTheTurnGoesOn(t *testing.T) {
 	})
 }
 
+func TestAConversationThatTheProviderHoldsGoesOnAfterDeniedCalls(t *testing.T) {
+	call := func(id, command string) string {
+		return fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":"bash","arguments":"{\"command\":\"%s\"}"}`, id, command)
+	}
+	outputs := make(chan string, 4)
+	for _, output := range []string{call("a", "rm a"), call("b", "rm b") + "," + call("c", "ls"), "", ""} {
+		outputs <- output
+	}
+	r := start(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		output := <-outputs
+		_, _ = fmt.Fprintf(w, `{"id":"r%d","object":"response","status":"completed","output":[%s]}`, 4-len(outputs), output)
+	}), on(hooks.BeforeTool, denyRemoval))
+
+	first := r.post("/v1/responses", `{"model":"m","input":"Go."}`).body
+	contains(t, "the first reply", first, `"id":"r1"`, `"call_id":"c"`)
+	lacks(t, "the first reply", first, "rm ")
+	const result = `{"type":"function_call_output","call_id":"c","output":"ok"}`
+	r.post("/v1/responses", `{"model":"m","previous_response_id":"r1","input":[`+result+`]}`)
+	equal(t, "the request that follows", r.last().body, `{"model":"m","previous_response_id":"r2","input":[`+
+		`{"type":"function_call_output","call_id":"b","output":"This call was not run: hook \"func 1\" denied it: no removing"},`+result+`]}`)
+	const untouched = `{"model":"m","previous_response_id":"r3","input":"More."}`
+	r.post("/v1/responses", untouched)
+	equal(t, "a request after a reply that was not edited", r.last().body, untouched)
+}
+
+func TestAGuardOnPromptsSeesSideCalls(t *testing.T) {
+	const router = `{"contents":[{"role":"user","parts":[{"text":"My password is hunter2"}]}]}`
+	for name, test := range map[string]struct {
+		hook hooks.Hook
+		sent int
+	}{"plain": {hooks.Hook{}, 1}, "sideCalls": {hooks.Hook{SideCalls: true}, 0}, "failClosed": {hooks.Hook{FailClosed: true}, 0}} {
+		h := on(hooks.BeforeAgent, func(in *hooks.Input) *hooks.Output {
+			return &hooks.Output{Deny: strings.Contains(in.Prompt, "hunter2"), Context: "for the turn alone"}
+		})
+		h.SideCalls, h.FailClosed = test.hook.SideCalls, test.hook.FailClosed
+		s := loadSample(t, "gemini", false)
+		r := start(t, s, h)
+		r.post(s.path, router, "User-Agent", "GeminiCLI/1")
+		equal(t, name+": calls that reached the provider", len(r.requests()), test.sent)
+		harmless := strings.Replace(router, "hunter2", "safe", 1)
+		r.post(s.path, harmless, "User-Agent", "GeminiCLI/1")
+		equal(t, name+": a side call that is allowed", r.last().body, harmless)
+	}
+}
+
 func TestAskingAgainIsMeteredAndWithinTheBudget(t *testing.T) {
 	eachSample(t, func(t *testing.T, s sample) {
 		opts := metered(t, filter(hooks.Tools{Mode: llm.ModeNone}))

@@ -140,6 +140,7 @@ func (e *Editor) End(ctx context.Context) ([]*wire.Event, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.call.host.Hidden.held = heldTurn{ID: e.reply.ID}
 	if e.reply.Holding() {
 		for _, choice := range e.reply.Choices() {
 			if err := e.editChoice(ctx, choice); err != nil {

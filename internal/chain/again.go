@@ -21,6 +21,7 @@ const (
 type Hidden struct {
 	turnEdit
 	denials int
+	held    heldTurn
 }
 
 // judge drops the calls of one choice that a filter or a hook denies, and returns why, by call.
@@ -67,6 +68,10 @@ func (e *Editor) conclude(ctx context.Context, choice int, denied map[*wire.Bloc
 			outcome.Position = position
 			outcomes = append(outcomes, outcome)
 		}
+	}
+
+	if restorable {
+		hidden.held.Outcomes = outcomes
 	}
 
 	var next []string
@@ -129,7 +134,10 @@ func (e *Editor) addText(choice int, text string) {
 // rememberTurn stores what was hidden, under the turn as the agent gets it.
 func (e *Editor) rememberTurn() {
 	c, edit := e.call, e.call.host.Hidden.turnEdit
-	if c.host.Nested || edit.Before == nil && edit.Turn == nil && edit.Context == nil {
+	if c.host.Nested {
+		return
+	}
+	if e.rememberHeld(); edit.Before == nil && edit.Turn == nil && edit.Context == nil {
 		return
 	}
 	view, id := e.reply.View(0), ""

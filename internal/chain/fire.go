@@ -29,10 +29,20 @@ const maxRuns = 200
 
 // applies reports whether a hook fires on an event of this call, whatever its subject.
 func (c *Call) applies(h *hook, event hooks.Event) bool {
-	_, patch := h.Handler.(hooks.Patch)
-	return h.Event == event && (h.Matcher == nil || !slices.Contains(modelEvents, event) || h.Matcher.MatchString(c.req.Model)) &&
-		(!c.isSide() || h.SideCalls || isGuard(h.Handler) || patch && c.req.Endpoint.Purpose == wire.Generate ||
-			event == hooks.PreCompress || event == hooks.PostCompress || event == hooks.Notification)
+	return h.Event == event && (!c.isSide() || h.seesSideCalls(c.req.Endpoint.Purpose)) &&
+		(h.Matcher == nil || !slices.Contains(modelEvents, event) || h.Matcher.MatchString(c.req.Model))
+}
+
+func (h *hook) seesSideCalls(purpose wire.Purpose) bool {
+	switch h.Event {
+	case hooks.PreCompress, hooks.PostCompress, hooks.Notification:
+		return true
+	case hooks.BeforeAgent:
+		return h.SideCalls || h.FailClosed
+	default:
+		_, patch := h.Handler.(hooks.Patch)
+		return h.SideCalls || isGuard(h.Handler) || patch && purpose == wire.Generate
+	}
 }
 
 // hooksOn returns the hooks of an event. Each is chosen when its turn comes, by the model as it is then.

@@ -128,6 +128,7 @@ func (c *Call) History(ctx context.Context) error {
 	for _, edit := range edits {
 		edit()
 	}
+	c.resumeHeld()
 	if hidden := c.host.Hidden; len(hidden.Before) > 0 {
 		c.req.AppendEntries(hidden.Before)
 	}
@@ -184,8 +185,11 @@ func (c *Call) editInput(ctx context.Context, r round, before []wire.Part) (edit
 		switch {
 		case p.Kind == conv.User && prompts:
 			a := anchor("prompt", r.previous, p.Value.Str(), strconv.Itoa(c.repeats(r, p)))
-			// A blocked prompt that is sent again is judged again.
-			if known := c.recall(a, answered, &edit); (!known || edit.Text != nil) && i == prompt && !answered && !c.compacting && !c.isSide() {
+			switch known := c.recall(a, answered, &edit); {
+			case i != prompt || answered || c.compacting:
+			case c.isSide(): // a title or a router carries the prompt, and often before the turn does
+				_, err = c.gather(ctx, hooks.BeforeAgent, "", "")
+			case !known || edit.Text != nil: // a blocked prompt that is sent again is judged again
 				edit, err = c.newPrompt(ctx, a)
 			}
 		case p.Kind == conv.Result && c.chain.has(hooks.AfterTool):

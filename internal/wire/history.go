@@ -72,6 +72,15 @@ func (r *Request) AppendEntries(entries []string) {
 	r.Reread()
 }
 
+// PrependEntries adds to the start of the history.
+func (r *Request) PrependEntries(entries []string) {
+	if len(entries) > 0 {
+		r.ListHistory()
+		r.History.SetChildren(slices.Concat(nodes(entries), r.History.Children()))
+		r.Reread()
+	}
+}
+
 // Restoration puts back, around one model turn, what the agent never saw.
 type Restoration struct {
 	// Before holds the entries of hidden turns.

@@ -43,6 +43,9 @@ type Layout struct {
 	Schema    *Node
 	// Detached is set when the reply is fetched by a later request.
 	Detached bool
+	// Held is set when the provider keeps the reply, for a later request to name as its Previous.
+	Held     bool
+	Previous *Node
 	// Compacts is set when the request asks for its history to be summarised.
 	Compacts bool
 	// Conflict is a field that is given under two spellings.

@@ -35,6 +35,7 @@ func (d Dialect) Match(path string, _ *http.Request) (wire.Endpoint, bool) {
 func (d Dialect) Read(req *wire.Request) {
 	body := req.Body
 	req.Model, req.Stream, req.Detached = body.Get("model").Str(), body.Get("stream").Bool(), body.Get("background").Bool()
+	req.Held, req.Previous = body.Get("store").Raw() != "false", body.Get("previous_response_id")
 	req.Schema = body.Get("text", "format", "schema")
 	req.Settings = wire.Settings{Temperature: "temperature", TopP: "top_p", MaxOutput: "max_output_tokens"}
 	req.AddContent(conv.System, nil, body.Get("instructions"))
@@ -173,7 +174,7 @@ func (d Dialect) Repair(req *wire.Request) {
 // Admit takes the ids off made-up items, which the server would look up and not find.
 func (Dialect) Admit(req *wire.Request) error {
 	made := func(id *wire.Node) bool { return strings.Contains(id.Str(), "_"+wire.MadeID) }
-	unknown := made(req.Body.Get("previous_response_id"))
+	unknown := made(req.Previous)
 	for _, item := range req.History.Items() {
 		if id := item.Get("id"); made(id) {
 			unknown = unknown || item.Get("type").Str() == "item_reference"

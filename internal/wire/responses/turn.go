@@ -13,11 +13,10 @@ func (Dialect) Turn(r *wire.Reply, events []*wire.Event) []string {
 			items = append(items, ev.JSON().Get("item"))
 		}
 	}
-	stored := r.Request.Body.Get("store").Raw() != "false"
 	var entries []string
 	for _, item := range items {
 		// Reasoning that is neither stored nor enclosed cannot be sent back.
-		if item.IsObject() && (stored || item.Get("type").Str() != "reasoning" || item.Get("encrypted_content").HasText()) {
+		if item.IsObject() && (r.Request.Held || item.Get("type").Str() != "reasoning" || item.Get("encrypted_content").HasText()) {
 			entries = append(entries, item.Raw())
 		}
 	}
