@@ -100,10 +100,13 @@ func TestVersion1KeepsItsKeyAtAnyDate(t *testing.T) {
 	for _, year := range []int{2027, 2100} {
 		path := filepath.Join(t.TempDir(), secretFile)
 		must(0, os.WriteFile(path, must(os.ReadFile("testdata/v1.json")), 0o600))
-		want := must(readRoot(path)).key
+		sample := must(readRoot(path))
 		a := must(open(filepath.Dir(path), false, func() time.Time { return time.Date(year, 6, 1, 0, 0, 0, 0, time.UTC) }))
-		if err := verify(a, "a.test", published(a)); err != nil || !a.root.key.Equal(want) {
+		if err := verify(a, "a.test", published(a)); err != nil || !a.root.key.Equal(sample.key) {
 			t.Errorf("in %d: got another key, or %v", year, err)
+		}
+		if kept := a.root.cert.Equal(sample.cert); kept != (year == 2027) {
+			t.Errorf("in %d: the sample's certificate was kept: %v", year, kept)
 		}
 	}
 }

@@ -53,8 +53,7 @@ func (f *costFlags) run(ctx context.Context) error {
 	if !slices.Contains([]string{"", "session", "model", "day", "agent"}, f.by) {
 		return fmt.Errorf("--by %q is unknown; use session, model, day or agent", f.by)
 	}
-	since, err := parseSince(f.since, time.Now())
-	if err != nil {
+	if _, err := parseSince(f.since, time.Now()); err != nil {
 		return err
 	}
 	cfg, err := f.load()
@@ -63,12 +62,19 @@ func (f *costFlags) run(ctx context.Context) error {
 	}
 	tell(os.Stderr, cfg.Untrusted()...)
 	b, err := openBooks(cfg.Config)
+	if err == nil && !f.watch && b.Absent() { // a mistyped name should not leave a new file behind
+		if cfg.Ledger != localLedger {
+			tell(os.Stderr, "there is no ledger at "+cfg.Ledger+" yet")
+		}
+		cfg.Ledger = "memory"
+		b, err = openBooks(cfg.Config)
+	}
 	if err != nil {
 		return err
 	}
 	defer b.close()
 	show := func(ctx context.Context, prefix string) error {
-		text, err := f.render(ctx, b, since)
+		text, err := f.render(ctx, b)
 		if err == nil {
 			_, err = fmt.Print(prefix, text)
 		}
@@ -85,11 +91,15 @@ func (f *costFlags) run(ctx context.Context) error {
 	return nil
 }
 
-func (f *costFlags) render(ctx context.Context, b books, since time.Time) (text string, err error) {
+func (f *costFlags) render(ctx context.Context, b books) (string, error) {
+	since, err := parseSince(f.since, time.Now()) // anew, as today moves on under a watcher
+	if err != nil {
+		return "", err
+	}
 	query := ledger.Query{Session: f.session, Since: since, By: cmp.Or(f.by, "session")}
 	if f.line || f.explain {
 		if query.Session = cmp.Or(f.session, os.Getenv(sessionVariable)); query.Session == "" {
-			if query.Session, err = b.LastSession(ctx, ""); err != nil {
+			if query.Session, err = b.LastSession(ctx); err != nil {
 				return "", err
 			}
 		}
@@ -108,7 +118,7 @@ func (f *costFlags) render(ctx context.Context, b books, since time.Time) (text 
 	case f.csv:
 		return costview.CSV(report, query.By), nil
 	case f.line:
-		return costview.Line(append(report.Groups, report.Total)[0]), nil // only a session's group has its cap
+		return costview.Line(report.Total), nil
 	default:
 		return styleOf(os.Stdout).Table(report, query.By), nil
 	}

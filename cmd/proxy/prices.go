@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -37,7 +38,7 @@ func pricesCommand() *cobra.Command {
 			model := strings.Join(args, "")
 			list := table.List(model)
 			if len(list) == 0 {
-				return exitError{exitFailure, fmt.Errorf("%q has no price; set one, in USD per million tokens:\n%s", model, cost.SetCommand(model))}
+				return exitError{exitFailure, noPrice(table, model)}
 			}
 			if asJSON {
 				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]any{"prices": list})
@@ -50,6 +51,23 @@ func pricesCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print every rate, as JSON")
 	cmd.AddCommand(pricesSetCommand(), pricesUpdateCommand())
 	return cmd
+}
+
+// noPrice says how to set a model's price, and which models the user may have meant.
+func noPrice(table *cost.Table, model string) error {
+	var similar []string
+	for _, p := range table.List("") {
+		if !p.Retired && strings.Contains(p.Model, strings.ToLower(model)) && !slices.Contains(similar, p.Model) {
+			similar = append(similar, p.Model)
+		}
+	}
+	hint := ""
+	if cost.ForMedia(strings.ToLower(model)) {
+		hint = "\nthe tables have no rates for audio or images, so give the rates of the tokens that you use most"
+	} else if n := len(similar); n > 0 && n <= 50 { // more would tell nothing
+		hint = "\nor did you mean " + strings.Join(similar[:min(n, 8)], ", ") + "?"
+	}
+	return fmt.Errorf("%q has no price; set one, in USD per million tokens:\n%s%s", model, cost.SetCommand(model), hint)
 }
 
 func printPrices(out io.Writer, list []cost.Listed) error {
@@ -94,6 +112,9 @@ func pricesSetCommand() *cobra.Command {
 				return err
 			}
 			tell(cmd.ErrOrStderr(), fmt.Sprintf("saved the price of %s in %s", row.Model, path))
+			if row.Output.USD > 0 && row.Output.USD < cost.Dollar/1000 {
+				tell(cmd.ErrOrStderr(), "that is very low; rates are per million tokens, not per token")
+			}
 			if !row.CacheRead.Known && row.When == (cost.When{}) {
 				tell(cmd.ErrOrStderr(), "cache reads count at the full input rate; add --cache-read if they cost less")
 			}

@@ -57,6 +57,9 @@ func TestPrice(t *testing.T) {
 		{"acme", "big", `"input":100,"ReportedUSD":"1.5e-3"`, "0.0015"},
 		{"acme", "big", `"input":100,"ReportedUSD":"-1"`, "0.0003"},
 		{"acme", "owl", `"output":30,"reasoning":10,"Searches":3`, "0.03508"},
+		{"any", "lark", `"cache_write":3000000,"CacheWrite1h":1000000,"CacheWrite12h":2000000,"Fast":true`, "75"},
+		{"openai", "gpt-audio", `"input":1`, ""},
+		{"gemini", "gemini-2.5-flash-image", `"output":1290`, ""},
 		{"acme", "models/BIG-2026-01-02", `"input":1`, "0.000003"},
 		{"acme", "big-2", `"input":1`, ""},
 		{"other", "big", `"input":1`, ""},
@@ -81,6 +84,23 @@ func TestEstimateIsTheDearestCurrentPrice(t *testing.T) {
 	}
 	if all, one := table.Estimate("private", m, noon), table.Estimate("openai", m, noon); all < one || one <= 15*Dollar {
 		t.Errorf("got %v for any provider and %v for one", all, one)
+	}
+}
+
+func TestOnlyYourOwnFormPricesAMediaModel(t *testing.T) {
+	for _, p := range load(t).List("") {
+		if ForMedia(p.Model) {
+			t.Errorf("the built-in table has %s", p.Model)
+		}
+	}
+	const rates = `{"input_cost_per_token":1e-6,"output_cost_per_token":1e-6}`
+	for text, want := range map[string]string{
+		`{"m-audio-1":` + rates + `,"olive":` + rates + `}`:         "olive",
+		`{"prices":[{"model":"m-audio-1","input":40,"output":80}]}`: "m-audio-1",
+	} {
+		if file, err := Parse("p.json", []byte(text)); err != nil || len(file.Rows) != 1 || file.Rows[0].Model != want {
+			t.Errorf("%s: got %+v, %v; want only %s", text, file, err, want)
+		}
 	}
 }
 

@@ -33,6 +33,14 @@ func (r *Rate) foreign(n *userfile.Node, shift int32) error {
 	return r.decodeScaled(n, shift)
 }
 
+var mediaWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[-/])(audio|image|banana|tts|transcribe|realtime|live|omni|voxtral)([-.:@]|$)`)
+})
+
+// ForMedia reports whether a model's name shows that it is made for audio or images. Such tokens
+// cost many times what text does, and we have no rates for them: no price is better than a wrong one.
+func ForMedia(model string) bool { return mediaWord().MatchString(model) }
+
 // gathered holds rows, and keeps the first entry of those that share a name.
 type gathered struct {
 	rows []Row
@@ -41,7 +49,7 @@ type gathered struct {
 
 func (g *gathered) add(provider, id string, rows []Row) error {
 	k := key{providerName(provider), modelName(id)}
-	if g.seen[k] || k.model == "" || len(rows) == 0 {
+	if g.seen[k] || k.model == "" || ForMedia(k.model) || len(rows) == 0 {
 		return nil
 	}
 	g.seen[k] = true

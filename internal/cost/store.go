@@ -1,18 +1,13 @@
 package cost
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/modelhook/modelhook/internal/statedir"
 )
@@ -20,7 +15,6 @@ import (
 const (
 	ownFile     = "prices.json"
 	updatedFile = "prices-updated.json"
-	maxDownload = 16 << 20
 )
 
 // stored is a file in the state folder, read again when it changes.
@@ -63,7 +57,7 @@ func Set(row Row) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	unlock, err := lockFile(path)
+	unlock, err := lockedfile.MutexAt(path + ".lock").Lock() // or two writers could lose a change
 	if err != nil {
 		return "", err
 	}
@@ -78,17 +72,6 @@ func Set(row Row) (string, error) {
 		return r.Provider == row.Provider && r.Model == row.Model && r.When == row.When
 	}), row)
 	return path, replace(path, file)
-}
-
-// lockFile keeps two writers from losing each other's change.
-func lockFile(path string) (unlock func(), err error) {
-	lock := path + ".lock"
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		if err = os.Mkdir(lock, 0o700); !errors.Is(err, fs.ErrExist) {
-			return func() { _ = os.Remove(lock) }, err
-		}
-	}
-	return nil, fmt.Errorf("another command is setting a price; if none is, remove %s", lock)
 }
 
 // replace writes a file in one step, if it can be read back.
@@ -107,51 +90,4 @@ func replace(path string, file *File) error {
 		return err
 	}
 	return os.Rename(temp.Name(), path)
-}
-
-// Update downloads a table and, if it is sound, stores it as the updated table.
-// It returns the number of models.
-func Update(ctx context.Context, address string) (int, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return 0, errors.New("give a URL that starts with https:// or http://; for a file, use --prices")
-	}
-	name := u.Host + u.Path // the rest may hold a credential
-	data, err := download(ctx, address)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", name, err)
-	}
-	file, err := Parse(name, data)
-	if err != nil {
-		return 0, err
-	}
-	if len(file.Rows) == 0 {
-		return 0, fmt.Errorf("%s: the table is empty", name)
-	}
-	path, err := statedir.Path(updatedFile)
-	if err != nil {
-		return 0, err
-	}
-	file.Date = cmp.Or(file.Date, time.Now().UTC().Format(time.DateOnly))
-	return len(file.byModel()), replace(path, file)
-}
-
-func download(ctx context.Context, address string) ([]byte, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := (&http.Client{Timeout: time.Minute}).Do(req)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the wrapper quotes the whole URL
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %s; check the URL", resp.Status)
-	}
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDownload+1))
-	if len(data) > maxDownload {
-		return nil, fmt.Errorf("the table is larger than %d MiB; check the URL", maxDownload>>20)
-	}
-	return data, err
 }

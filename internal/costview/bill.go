@@ -51,6 +51,12 @@ func billOf(e ledger.Entry, prices *cost.Table) (b bill) {
 	return b
 }
 
+// ByRate divides what a call cost, or saved, among cache reads, the rest of the prompt and the output.
+func ByRate(e ledger.Entry, prices *cost.Table) (cached, uncached, written cost.USD) {
+	b := billOf(e, prices)
+	return b[cacheRead].USD, b[cacheWrite].USD + b[fresh].USD, b[output].USD
+}
+
 // first is the prompt's first n tokens.
 func (b bill) first(n int64) (s Share) {
 	for _, rate := range b[:output] {

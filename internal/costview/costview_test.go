@@ -1,6 +1,7 @@
 package costview
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -15,8 +16,11 @@ import (
 
 const micro = cost.Dollar / 1e6
 
+func init() { _ = flag.Set("rapid.seed", "1") }
+
 func prices(t *testing.T) *cost.Table {
 	t.Helper()
+	t.Setenv("MODELHOOK_HOME", t.TempDir())
 	table, err := cost.Load("testdata/prices.json")
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +98,7 @@ func TestNamesStayText(t *testing.T) {
 	const name = "a\x1b[2J\n\t\u202eb"
 	g := ledger.Group{Key: name, Totals: ledger.Totals{Calls: 1, Unpriced: 1, UnpricedModels: []string{name}}}
 	got := Style{}.Table(ledger.Report{Total: g, Groups: []ledger.Group{g}}, "model")
-	if strings.ContainsAny(got, "\x1b\t\u202e") || strings.Count(got, "\n") != 4 || strings.Contains(got, "$0") {
-		t.Errorf("got %q; want four lines of plain text, and no $0", got)
+	if strings.ContainsAny(got, "\x1b\t\u202e") || strings.Count(got, "\n") != 5 || strings.Contains(got, "$0") {
+		t.Errorf("got %q; want five lines of plain text, and no $0", got)
 	}
 }

@@ -29,7 +29,7 @@ func (s Style) Explanation(x Explanation) string {
 	if len(x.Tools) > 0 {
 		rows = [][]string{{"TOOL DEFINITION", "TOKENS", "COST", "SHARE", "OFFERED", "CALLED"}}
 		for _, tool := range x.Tools {
-			rows = append(rows, append(x.row(tool.Part), number(tool.Offered), number(tool.Called)))
+			rows = append(rows, append(x.row(tool.Part), Number(tool.Offered), Number(tool.Called)))
 		}
 		b.WriteString("\n" + s.table(rows))
 	}
@@ -50,7 +50,7 @@ func (s Style) breaks(x Explanation) string {
 		if b.Hook != "" {
 			by = "hook " + label(b.Hook)
 		}
-		rows = append(rows, []string{label(b.At), number(int64(b.Number)), b.Time.Local().Format(time.TimeOnly), by, number(b.Tokens), x.money(b.Share)})
+		rows = append(rows, []string{label(b.At), Number(int64(b.Number)), b.Time.Local().Format(time.TimeOnly), by, Number(b.Tokens), x.money(b.Share)})
 	}
 	return s.table(rows)
 }
@@ -60,7 +60,7 @@ func (x Explanation) row(p Part) []string {
 	if x.USD == 0 || x.UnpricedCalls > 0 {
 		share = percent(p.Tokens, x.Tokens)
 	}
-	return []string{label(p.Name), number(p.Tokens), x.money(p.Share), share}
+	return []string{label(p.Name), Number(p.Tokens), x.money(p.Share), share}
 }
 
-func (x Explanation) money(s Share) string { return money(s.USD, x.UnpricedCalls) }
+func (x Explanation) money(s Share) string { return Money(s.USD, x.UnpricedCalls) }

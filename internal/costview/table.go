@@ -1,6 +1,7 @@
 package costview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,15 @@ func (s Style) Table(r ledger.Report, by string) string {
 		return "No calls.\n"
 	}
 	rows := [][]string{{strings.ToUpper(by), "CALLS", "INPUT", "CACHE READ", "CACHE WRITE", "OUTPUT", "CACHE HIT", "COST"}}
+	if by == "session" { // an id alone tells nothing
+		rows[0] = append(rows[0], "AGENT", "LAST CALL")
+	}
 	for _, g := range r.Groups {
-		rows = append(rows, groupRows(label(g.Key), g)...)
+		group := groupRows(label(g.Key), g)
+		if by == "session" {
+			group[0] = append(group[0], plain(cmp.Or(g.Agent, "-")), g.Last.Local().Format("2006-01-02 15:04"))
+		}
+		rows = append(rows, group...)
 	}
 	if len(r.Groups) != 1 {
 		rows = append(rows, groupRows("total", r.Total)...)
@@ -48,8 +56,8 @@ func kinds(g ledger.Group) []kind {
 }
 
 func row(name string, t ledger.Totals) []string {
-	return []string{name, number(t.Calls), number(t.Input), number(t.CacheRead), number(t.CacheWrite), number(t.Output),
-		percent(t.CacheRead, t.Prompt()), money(t.USD, t.Unpriced)}
+	return []string{name, Number(t.Calls), Number(t.Input), Number(t.CacheRead), Number(t.CacheWrite), Number(t.Output),
+		HitRate(t.Usage), Money(t.USD, t.Unpriced)}
 }
 
 func (s Style) notes(t ledger.Totals) string {
@@ -63,6 +71,9 @@ func (s Style) notes(t ledger.Totals) string {
 	if t.Unpriced > 0 {
 		fmt.Fprintln(&b, s.paint(yellow, "Unpriced: the cost leaves out "+count(t.Unpriced, "call")+" with no known price or no reported usage."))
 	}
+	if len(t.UnpricedModels) > 0 {
+		fmt.Fprintln(&b, "To set a price, in USD per million tokens:")
+	}
 	for _, model := range t.UnpricedModels {
 		fmt.Fprintln(&b, "  "+plain(cost.SetCommand(model)))
 	}
@@ -71,13 +82,13 @@ func (s Style) notes(t ledger.Totals) string {
 
 // Line sums up a session for a status bar. It holds no names, which tmux would expand.
 func Line(g ledger.Group) string {
-	spent := money(g.USD, g.Unpriced)
+	spent := Money(g.USD, g.Unpriced)
 	if g.Cap != nil {
 		spent += " of " + g.Cap.Short()
 	}
 	parts := []string{spent, count(g.Calls, "call")}
 	if g.Prompt() > 0 {
-		parts = append(parts, percent(g.CacheRead, g.Prompt())+" cached")
+		parts = append(parts, HitRate(g.Usage)+" cached")
 	}
 	if g.SavedUSD > 0 {
 		parts = append(parts, g.SavedUSD.Short()+" saved")

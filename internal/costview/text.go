@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/modelhook/modelhook/internal/cost"
+	"github.com/modelhook/modelhook/llm"
 )
 
 // Style says how text is drawn. Its zero value is plain.
@@ -25,18 +25,22 @@ func (s Style) paint(code, text string) string {
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
 }
 
-// table lays out a heading and rows: the first column to the left, the rest to the right.
+// table lays out a heading and rows, which may be shorter: the first column to the left, the rest to the right.
 func (s Style) table(rows [][]string) string {
-	width := 0
+	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
-		width = max(width, utf8.RuneCountInString(row[0]))
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
 	}
 	var b strings.Builder
-	w := tabwriter.NewWriter(&b, 0, 0, 0, ' ', tabwriter.AlignRight)
 	for _, row := range rows {
-		fmt.Fprintf(w, "%-*s\t  %s\t\n", width, row[0], strings.Join(row[1:], "\t  "))
+		fmt.Fprintf(&b, "%-*s", widths[0], row[0])
+		for i := 1; i < len(row); i++ {
+			fmt.Fprintf(&b, "  %*s", widths[i], row[i])
+		}
+		b.WriteByte('\n')
 	}
-	_ = w.Flush() // a Builder cannot fail
 	heading, body, _ := strings.Cut(b.String(), "\n")
 	return s.paint(bold, heading) + "\n" + body
 }
@@ -62,8 +66,8 @@ func label(name string) string {
 	return plain(name)
 }
 
-// money never shows an unknown cost as $0: a sum that lacks some calls is a lower bound.
-func money(usd cost.USD, unpriced int64) string {
+// Money never shows an unknown cost as $0: a sum that lacks some calls is a lower bound.
+func Money(usd cost.USD, unpriced int64) string {
 	switch {
 	case unpriced == 0:
 		return usd.Short()
@@ -74,7 +78,8 @@ func money(usd cost.USD, unpriced int64) string {
 	}
 }
 
-func number(n int64) string {
+// Number writes a count with commas.
+func Number(n int64) string {
 	digits := strconv.FormatInt(n, 10)
 	for i := len(digits) - 3; i > 0; i -= 3 {
 		digits = digits[:i] + "," + digits[i:]
@@ -86,8 +91,11 @@ func count(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return number(n) + " " + noun
+	return Number(n) + " " + noun
 }
+
+// HitRate is cache reads as a share of the whole prompt.
+func HitRate(u llm.Usage) string { return percent(u.CacheRead, u.Prompt()) }
 
 func percent(part, whole int64) string {
 	if whole == 0 {

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/modelhook/modelhook/internal/cost"
+	"github.com/modelhook/modelhook/internal/costview"
 	"github.com/modelhook/modelhook/internal/journal"
 	"github.com/modelhook/modelhook/internal/ledger"
 )
@@ -132,7 +133,7 @@ func paginate[T any](rows []T, page int, query ...any) ([]T, pager) {
 	from, to := page*pageSize, min((page+1)*pageSize, len(rows))
 	var p pager
 	if len(rows) > pageSize {
-		p.Range = fmt.Sprintf("%s–%s of %s", count(from+1), count(to), count(len(rows)))
+		p.Range = fmt.Sprintf("%s–%s of %s", costview.Number(int64(from+1)), costview.Number(int64(to)), costview.Number(int64(len(rows))))
 	}
 	if page > 0 {
 		p.Newer = link("", append(query, "page", page-1)...)

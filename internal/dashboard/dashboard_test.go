@@ -88,6 +88,19 @@ func TestLongSessionsArePaged(t *testing.T) {
 	}
 }
 
+func TestOnlyTheLatestCallsAreKept(t *testing.T) {
+	s := newSite(t)
+	s.talk("the first")
+	first := "/_/?session=s&call=" + s.Calls("s")[0].ID
+	s.expect(first, "the first")
+	for i := range 11 {
+		s.talk(fmt.Sprint(i, strings.Repeat(".", 1<<20)))
+	}
+	s.expect(first, "The conversation is not kept")
+	calls := s.Calls("s")
+	s.expect("/_/?session=s&call="+calls[len(calls)-1].ID, "1,044,578 more bytes")
+}
+
 func BenchmarkViews(b *testing.B) {
 	s := newSite(b)
 	for i := range 9_999 {

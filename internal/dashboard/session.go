@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/costview"
 	"github.com/modelhook/modelhook/internal/ledger"
 	"github.com/modelhook/modelhook/llm"
@@ -67,27 +66,16 @@ func (p *Page) callCharts(rows []callRow, saved bool) (costs, contexts chart) {
 	}
 	costBars, contextBars := make([]bar, len(rows)), make([]bar, len(rows))
 	for i, row := range rows {
-		whole := float64(row.USD)
-		if saved {
-			whole = float64(row.SavedUSD)
-		}
-		read := min(p.priceOf(row, llm.Usage{CacheRead: row.Usage.CacheRead}), whole)
-		output := min(p.priceOf(row, llm.Usage{Output: row.Usage.Output}), whole-read)
 		b := bar{Link: link("", "session", row.Session, "call", row.ID), Mark: row.Shape.BreakAt != "",
-			Label: fmt.Sprintf("Call %d: %s, %s tokens in, %s cached", row.Number, entryCost(row.Entry), count(row.Usage.Prompt()), hitRate(row.Usage))}
+			Label: fmt.Sprintf("Call %d: %s, %s tokens in, %s cached", row.Number, entryCost(row.Entry), costview.Number(row.Usage.Prompt()), costview.HitRate(row.Usage))}
 		costBars[i], contextBars[i] = b, b
-		costBars[i].values = []float64{read, whole - read - output, output}
+		if row.USD > 0 || saved && row.SavedUSD > 0 {
+			cached, fresh, output := costview.ByRate(row.Entry, p.Prices)
+			costBars[i].values = []float64{float64(cached), float64(fresh), float64(output)}
+		}
 		contextBars[i].values = []float64{float64(row.Usage.CacheRead), float64(row.Usage.Input + row.Usage.CacheWrite)}
 	}
-	return costs.draw(costBars, dollars), contexts.draw(contextBars, func(tokens float64) string { return count(int64(tokens)) + " tokens" })
-}
-
-func (p *Page) priceOf(row callRow, usage llm.Usage) float64 {
-	if len(row.Meters) == 0 {
-		return 0
-	}
-	usd, _ := p.Prices.Price(row.Provider, conv.Meter{Model: row.Meters[0].Model, Tier: row.Meters[0].Tier, Usage: usage}, row.Start) // an unpriced call has no bar
-	return float64(usd)
+	return costs.draw(costBars, dollars), contexts.draw(contextBars, func(tokens float64) string { return costview.Number(int64(tokens)) + " tokens" })
 }
 
 // shares sizes the parts and the dearest tools by cost, or by tokens where there is no price.

@@ -19,7 +19,8 @@ import (
 type backend struct {
 	name     string // safe to print
 	open     func() (*sql.DB, error)
-	volatile bool // the data lasts only as long as the connection
+	path     func() (string, error) // nil unless it is a file
+	volatile bool                   // the data lasts only as long as the connection
 
 	settings, beginRead, beginWrite, hasSchema, placeholder, now string
 }
@@ -58,7 +59,7 @@ func sqlite(name string, open func() (*sql.DB, error)) backend {
 }
 
 func sqliteFile(name string, locate func(string) (string, error)) backend {
-	return sqlite(name, func() (*sql.DB, error) {
+	b := sqlite(name, func() (*sql.DB, error) {
 		path, err := locate(name)
 		if err == nil {
 			err = statedir.CreatePrivate(path)
@@ -72,6 +73,8 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 		escaped := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
 		return sql.Open("sqlite3", "file:"+escaped+"?modeof="+escaped)
 	})
+	b.path = func() (string, error) { return locate(name) }
+	return b
 }
 
 func isBusy(err error) bool { return errors.Is(err, sqlite3.BUSY) }

@@ -44,9 +44,12 @@ func TestEstimatesCount(t *testing.T) {
 		reserve(t, l, budget, claim("1", "cut", 10))
 		l.Add(call("1", "cut", 0, func(c *Call) { c.Partial, c.Meters = true, nil }))
 		equal(t, "the claim's input", l.SessionCost(ctx, "cut"), 6*cent)
-		refused(t, l, budget, claim("2", "cut", 1), "an estimate")
-		l.Add(call("3", "new", 0, func(c *Call) { c.Meters[0] = meter("novel", 4) }))
+		refused(t, l, budget, claim("2", "cut", 1), "(an estimate: no price or no usage for 1 of its calls)")
+		equal(t, "models that need a price", report(t, l, Query{}).Total.UnpricedModels, []string(nil))
+		l.Add(call("3", "new", 0, func(c *Call) { c.Meters[0], c.Start = meter("novel", 4), time.Now() }))
 		refused(t, l, budget, claim("4", "new", 1), "an estimate")
+		refused(t, l, budget, claim("4", "new", 1), "with `proxy prices set novel --input")
+		refused(t, l, Budget{Day: budget.Session}, claim("4", "other", 1), "with `proxy prices set novel --input")
 		reserve(t, open(t, url, "novel"), budget, claim("4", "new", 1))
 	})
 }
@@ -110,12 +113,14 @@ func TestTwoLedgersStopAtOneBudget(t *testing.T) {
 // outage checks that calls and budgets outlast a database that fails until mend is called.
 func outage(t *testing.T, url string, mend func()) {
 	l, budget, warnings := open(t, url), Budget{Session: Limit{USD: new(5 * cent)}}, make(chan string, 8)
-	l.warn = func(s string) { warnings <- s }
+	l.warn, l.patience = func(s string) { warnings <- s }, 100*time.Millisecond
 	reserve(t, l, budget, claim("1", "a", 1))
 	l.Add(call("1", "a", 5))
 	refused(t, l, budget, claim("2", "a", 1), "budget reached")
 	equal(t, "cost", l.SessionCost(ctx, "a"), 5*cent)
-	if got := <-warnings; !strings.Contains(got, "own figures") {
+	l.Add(call("3", "b", 0, func(c *Call) { c.Meters[0] = meter("novel", 4) }))
+	refused(t, l, budget, claim("4", "b", 1), "proxy prices set novel")
+	if got := <-warnings; !strings.Contains(got, "each process that shares a budget can spend the rest") {
 		t.Errorf("got warning %q", got)
 	}
 	mend()
@@ -128,7 +133,7 @@ func outage(t *testing.T, url string, mend func()) {
 func TestLockedDatabase(t *testing.T) {
 	onBoth(t, func(t *testing.T, url string) {
 		l, other := open(t, url), direct(t, url)
-		check(t, l.Ping(ctx))
+		check(t, l.ping())
 		other(l.db.beginWrite)
 		outage(t, url, func() { other("COMMIT") })
 	})
@@ -148,7 +153,7 @@ func TestUnwritableFolder(t *testing.T) {
 	blocker := filepath.Join(t.TempDir(), "file")
 	check(t, os.WriteFile(blocker, nil, 0o600))
 	url := filepath.Join(blocker, "ledger.db")
-	l, err := Open(Options{URL: url})
+	l, err := Open(Options{URL: url, Prices: open(t, "memory").prices})
 	check(t, err)
 	l.Add(call("1", "a", 1))
 	if err := l.Close(ctx); err == nil || !strings.Contains(err.Error(), "1 calls were not recorded") {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/internal/cost"
 )
 
 // Call is one model call that has ended. It holds no prompt text and no credentials.
@@ -29,4 +30,12 @@ type Call struct {
 	// Called names the tools that the reply called.
 	Called []string
 	Shape  conv.Shape
+}
+
+// Entry is a call with its cost.
+type Entry struct {
+	Call
+	USD, SavedUSD cost.USD
+	// Priced is false if USD leaves out a model with no price, or usage that was not reported.
+	Priced bool
 }

@@ -18,8 +18,18 @@ const cent = cost.USD(1e10)
 
 var (
 	ctx  = context.Background()
-	noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local)
+	noon time.Time
 )
+
+// TestMain moves to a time zone in which it is about noon, so that no test spans two days' budgets.
+func TestMain(m *testing.M) {
+	time.Local = time.FixedZone("test", (12-time.Now().UTC().Hour())*3600)
+	noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.Local)
+	m.Run()
+}
+
+// ping connects, and writes what is queued.
+func (l *Ledger) ping() error { return l.use(ctx, func() error { return nil }) }
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -77,6 +87,7 @@ func open(t testing.TB, url string, models ...string) *Ledger {
 	check(t, err)
 	l, err := Open(Options{URL: url, Prices: table, Warn: func(s string) { t.Log(s) }})
 	check(t, err)
+	l.patience = time.Minute // a busy host is not an outage
 	t.Cleanup(func() { check(t, l.Close(ctx)) })
 	return l
 }

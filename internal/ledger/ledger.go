@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"sync"
 	"time"
 
@@ -16,19 +18,29 @@ import (
 const (
 	maxQueue     = 50_000
 	maxToolLists = 256
-	// patience is how long a model call waits for the database before going on without it.
-	patience = 3 * time.Second
 	// writeTimeout bounds the work that no model call waits for.
 	writeTimeout = 10 * time.Second
 )
 
 var errClosed = errors.New("it is closed")
 
+// Options says where a ledger is kept and how its calls are priced.
+type Options struct {
+	// URL is "" for ledger.db in the state folder, a path, a sqlite: or postgres:// URL,
+	// or "memory" to keep nothing on disk.
+	URL    string
+	Prices *cost.Table
+	// Warn, if set, is told of trouble with the database. Any goroutine may call it.
+	Warn func(string)
+}
+
 // Ledger is safe for concurrent use.
 type Ledger struct {
-	prices  *cost.Table
-	warn    func(string)
-	maxWait time.Duration
+	prices *cost.Table
+	warn   func(string)
+	// patience is how long a model call waits for the database before going on without
+	// it, and maxWait how long for the calls in flight that hold the rest of a budget.
+	patience, maxWait time.Duration
 
 	turn       chan struct{} // held while using the fields of this group; taken before mu
 	db         db
@@ -51,9 +63,6 @@ type Ledger struct {
 // Open checks the options. It touches no disk or network.
 func Open(o Options) (*Ledger, error) {
 	b, err := backendFor(o.URL)
-	if err == nil && o.Prices == nil {
-		o.Prices, err = cost.Load()
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,16 +70,22 @@ func Open(o Options) (*Ledger, error) {
 		o.Warn = func(string) {}
 	}
 	return &Ledger{
-		prices: o.Prices, warn: o.Warn, maxWait: 45 * time.Second,
+		prices: o.Prices, warn: o.Warn, patience: 3 * time.Second, maxWait: 45 * time.Second,
 		turn: make(chan struct{}, 1), db: db{backend: b},
 		toolLists: map[string]*toolList{}, holds: map[string]*hold{}, settled: make(chan struct{}),
 	}, nil
 }
 
-// Ping connects to the database and creates or upgrades its tables.
-func (l *Ledger) Ping(ctx context.Context) error {
-	_, err := l.Version(ctx)
-	return err
+// Absent reports whether the ledger is a file that nothing has made yet. Any use would make it.
+func (l *Ledger) Absent() bool {
+	if l.db.path == nil {
+		return false
+	}
+	path, err := l.db.path()
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Add records a call and settles its reservation. It never waits for the database.
@@ -204,7 +219,7 @@ func (l *Ledger) useIfUp(ctx context.Context, f func(context.Context) error) boo
 		return false
 	}
 	// A client that leaves must not cut the connection that the others share.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.patience)
 	defer cancel()
 	err := l.use(ctx, func() error { return f(ctx) })
 	if err != nil && ctx.Err() == nil { // an idle connection may have been dropped
@@ -223,7 +238,8 @@ func (l *Ledger) noteHealth(err error) {
 	}
 	l.mu.Unlock()
 	if changed && err != nil {
-		l.warn(err.Error() + "; calls are kept in memory until it works, and budgets go on from this process's own figures")
+		l.warn(err.Error() + "; until it works, calls are kept in memory and budgets go on from this process's own figures, " +
+			"so each process that shares a budget can spend the rest of it")
 	} else if changed {
 		l.warn("ledger " + l.db.name + " works again")
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/modelhook/modelhook/internal/conv"
+	"github.com/modelhook/modelhook/llm"
 )
 
 func equal(t *testing.T, what string, got, want any) {
@@ -40,7 +41,7 @@ func TestReports(t *testing.T) {
 		} {
 			l.Add(c)
 		}
-		const a, b = `5 calls 1 partial 1["known"] in 4200 $0.03=0.01+0.02 saved 0.04`, `1 calls 0 partial 1["novel"] in 14400 $0.08=0.08+0 saved 0`
+		const a, b = `5 calls 1 partial 1[] in 4200 $0.03=0.01+0.02 saved 0.04`, `1 calls 0 partial 1["novel"] in 14400 $0.08=0.08+0 saved 0`
 		for q, want := range map[Query][]string{
 			{By: "session"}:             {"a " + a, "b " + b},
 			{By: "agent"}:               {"other " + b, "agent " + a},
@@ -62,16 +63,25 @@ func TestReports(t *testing.T) {
 		}
 		g := report(t, l, Query{Session: "a"}).Total
 		equal(t, "session", []any{g.Agent, g.Cwd, g.Models, g.First, g.Last}, []any{"agent", "/project", []string{"known"}, noon, noon.Add(5 * time.Minute)})
-		for cwd, want := range map[string]string{"": "b", "/project": "a", "/none": ""} {
-			got, err := l.LastSession(ctx, cwd)
-			check(t, err)
-			equal(t, "last in "+cwd, got, want)
-		}
+		last, err := l.LastSession(ctx)
+		check(t, err)
+		equal(t, "the last session", last, "b")
 		later := open(t, url, "novel")
+		before, err := l.Version(ctx)
+		check(t, err)
+		if after, err := later.Version(ctx); err != nil || after == before {
+			t.Errorf("a new price left the version at %d (%v), so a watcher would not see it", after, err)
+		}
 		equal(t, "cost once priced", later.SessionCost(ctx, "b"), 24*cent)
 		g = report(t, later, Query{Session: "b"}).Total
 		equal(t, "report once priced", []any{g.USD, g.Calls, g.Unpriced, len(g.UnpricedModels)}, []any{24 * cent, int64(1), int64(0), 0})
 	})
+}
+
+func TestAnUninspectedCallIsNotShownAsFree(t *testing.T) {
+	l := open(t, "memory")
+	l.Add(call("1", "a", 0, func(c *Call) { c.Source, c.Model, c.Meters = "uninspected", "", nil }))
+	equal(t, "totals", report(t, l, Query{}).Total.Totals, Totals{Calls: 1, Unpriced: 1})
 }
 
 func sampleCall() Call {
@@ -91,10 +101,29 @@ func TestVersion1IsStillRead(t *testing.T) {
 		next.ID = "2"
 		l.Add(next)
 		equal(t, "cost", l.SessionCost(ctx, "a"), 6*cent)
-		equal(t, "total", report(t, l, Query{}).Total.USD, 6*cent)
+		equal(t, "total", report(t, l, Query{Session: "a"}).Total.USD, 6*cent)
 		got, err := l.Calls(ctx, "a")
 		check(t, err)
 		equal(t, "calls", got, []Entry{{sampleCall(), 3 * cent, 0, true}, {next, 3 * cent, 0, true}})
+
+		got, err = l.Calls(ctx, "b")
+		check(t, err)
+		usage := llm.Usage{Input: 1000, CacheRead: 2000, CacheWrite: 3000, Output: 4000, Reasoning: 500}
+		equal(t, "meters", got[0].Meters, []conv.Meter{
+			{Model: "novel", Usage: usage, CacheWrite1h: 600, CacheWrite12h: 700, Searches: 8, Tier: "flex", Fast: true, Geo: "us"},
+			{Model: "known", ReportedUSD: "0.01"}})
+		var unmetered []*record
+		check(t, l.use(ctx, func() (err error) {
+			unmetered, err = l.db.records(ctx, `WHERE id = 'b2'`)
+			return err
+		}))
+		equal(t, "assumed", unmetered[0].Assumed, amounts{int64(2 * cent), 2000, 1})
+		g := report(t, l, Query{Session: "b"}).Total
+		equal(t, "sums", []any{g.Side, *g.Cap}, []any{Totals{Calls: 2, Unpriced: 2, UnpricedModels: []string{"novel"}, Usage: usage, USD: cent}, 200 * cent})
+		l.maxWait = 0
+		refused(t, l, Budget{Session: Limit{USD: g.Cap}}, claim("b4", "b", 1), ErrBusy.Error())
+		// Flex halves the tokens' $0.1165 and fast doubles it. Searches add 8 cents, and the other meter and call 3.
+		equal(t, "cost once priced", open(t, url, "novel").SessionCost(ctx, "b").String(), "0.2265")
 	})
 }
 
@@ -105,7 +134,7 @@ func TestManyStartAtOnceAndNewerSchemaIsRefused(t *testing.T) {
 			l := open(t, url)
 			wg.Go(func() {
 				l.Add(call(strconv.Itoa(i), "a", 1))
-				if err := l.Ping(ctx); err != nil {
+				if err := l.ping(); err != nil {
 					t.Error(err)
 				}
 			})
@@ -113,7 +142,7 @@ func TestManyStartAtOnceAndNewerSchemaIsRefused(t *testing.T) {
 		wg.Wait()
 		equal(t, "cost", open(t, url).SessionCost(ctx, "a"), 8*cent)
 		direct(t, url)("UPDATE ledger SET version = 99")
-		if err := open(t, url).Ping(ctx); err == nil || !strings.Contains(err.Error(), "version 99") {
+		if err := open(t, url).ping(); err == nil || !strings.Contains(err.Error(), "version 99") {
 			t.Errorf("got %v, want the version refused", err)
 		}
 	})
@@ -125,7 +154,7 @@ func TestOddTextAndHugeSumsDoNotStopTheWriter(t *testing.T) {
 		for _, session := range []string{"a\x00", "a\xff", "'; --$1", "2026-01-01T00:00:00Z", strings.Repeat("é", 9000)} {
 			for range 2 {
 				l.Add(call("", session, 5e8, func(c *Call) { c.Cwd, c.Model = session, session }))
-				check(t, l.Ping(ctx))
+				check(t, l.ping())
 			}
 			g := report(t, l, Query{Session: session}).Total
 			equal(t, "calls and dollars", []int64{g.Calls, int64(g.USD)}, []int64{2, math.MaxInt64})
@@ -147,17 +176,31 @@ func TestCallsAreWrittenInTheBackground(t *testing.T) {
 	})
 }
 
+func TestCallsBeyondTheQueueAreCountedAsLost(t *testing.T) {
+	var warnings []string
+	l, err := Open(Options{URL: "memory", Prices: open(t, "memory").prices, Warn: func(s string) { warnings = append(warnings, s) }})
+	check(t, err)
+	l.queue = make([]*record, maxQueue) // with no timer, nothing writes them
+	l.Add(call("1", "a", 1))
+	l.Add(call("2", "a", 1))
+	equal(t, "queued, and warnings", []int{len(l.queue), len(warnings)}, []int{50_000, 1})
+	l.queue = nil
+	if err := l.Close(ctx); err == nil || !strings.Contains(err.Error(), "2 calls were not recorded") {
+		t.Errorf("got %v, want the loss reported", err)
+	}
+}
+
 func TestFilesAreLazyAndPrivate(t *testing.T) {
 	for url, want := range map[string]int{"": 3, "memory": 0} {
 		l := open(t, url)
 		pattern := filepath.Join(os.Getenv("MODELHOOK_HOME"), "ledger*")
 		reserve(t, l, Budget{}, claim("1", "a", 1))
 		files, _ := filepath.Glob(pattern)
-		equal(t, "files before use", len(files), 0)
+		equal(t, "files before use, and whether it is absent", []any{len(files), l.Absent()}, []any{0, want > 0})
 		l.Add(call("1", "a", 1))
 		equal(t, "total", report(t, l, Query{}).Total.USD, cent)
 		files, _ = filepath.Glob(pattern)
-		equal(t, "files after use", len(files), want)
+		equal(t, "files after use, and whether it is absent", []any{len(files), l.Absent()}, []any{want, false})
 		for _, file := range files {
 			info, err := os.Stat(file)
 			check(t, err)
@@ -176,7 +219,7 @@ func TestPasswordIsNeverPrinted(t *testing.T) {
 	} {
 		l, err := Open(Options{URL: url})
 		if err == nil {
-			err = l.Ping(ctx)
+			err = l.ping()
 		}
 		if err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want an error with no password", url, err)
@@ -199,7 +242,7 @@ func fill(b *testing.B, l *Ledger, n int) {
 		c.Session, c.Kind, c.Start = strconv.Itoa(i/100), kinds[i%3], noon.Add(time.Duration(i)*10*time.Second)
 		c.ID = strconv.Itoa(i)
 		if l.Add(c); i%5000 == 0 || i == n-1 {
-			check(b, l.Ping(ctx))
+			check(b, l.ping())
 		}
 	}
 }

@@ -1,11 +1,21 @@
 package ledger
 
 import (
-	"fmt"
-	"strconv"
-
 	"github.com/modelhook/modelhook/internal/cost"
 )
+
+// Limit caps a session or a day. A nil field is no cap; zero refuses every call.
+type Limit struct {
+	USD           *cost.USD
+	Tokens, Calls *int64
+}
+
+// Budget is the caps that a call must pass.
+type Budget struct {
+	Session, Day Limit
+	// WarnAt is the percentage of a cap at which to warn, or 0 for never.
+	WarnAt int
+}
 
 // The units of a cap.
 const (
@@ -29,12 +39,15 @@ func (l Limit) caps() [len(unitNames)]*int64 {
 	return [...]*int64{(*int64)(l.USD), l.Tokens, l.Calls}
 }
 
+// The kinds of scope, as the config names them.
+const perSession, perDay = "session", "day"
+
 // scope is what a Limit applies to: one session or one day.
 type scope struct{ kind, name string }
 
 func (s scope) key() string { return s.kind + " " + s.name }
 
-func scopesOf(session, day string) [2]scope { return [2]scope{{"session", session}, {"day", day}} }
+func scopesOf(session, day string) [2]scope { return [2]scope{{perSession, session}, {perDay, day}} }
 
 // spending is the settled calls of a scope.
 type spending struct {
@@ -77,7 +90,7 @@ func (b Budget) judge(scopes [2]scope, standings [2]standing) (err error) {
 			switch s := standings[i]; {
 			case most == nil:
 			case s.spent[unit] >= *most:
-				return &Exceeded{scopes[i].kind, unitNames[unit], s.spent[unit], *most, s.estimated}
+				return &Exceeded{scope: scopes[i], unit: unit, limit: *most, spending: s.spending}
 			case s.committed(unit, *most) >= *most:
 				err = ErrBusy
 			}
@@ -92,24 +105,4 @@ func (b Budget) limits() [2]Limit { return [2]Limit{b.Session, b.Day} }
 func percentOf(n int64, percent int) int64 {
 	p := int64(min(percent, 100))
 	return n/100*p + (n%100*p+99)/100
-}
-
-func (e *Exceeded) Error() string {
-	raise := "budget." + e.Scope + "." + e.Unit + " in the config"
-	if e.Scope == "session" && e.Unit == "usd" {
-		raise = "--budget or " + raise
-	}
-	return "budget reached: " + e.describe() + ". Raise the cap with " + raise + "."
-}
-
-func (e *Exceeded) describe() string {
-	spent, most := strconv.FormatInt(e.Spent, 10), strconv.FormatInt(e.Cap, 10)+" "+e.Unit
-	if e.Unit == "usd" {
-		spent, most = cost.USD(e.Spent).Short(), cost.USD(e.Cap).Short()
-	}
-	text := fmt.Sprintf("this %s has spent %s of its %s", e.Scope, spent, most)
-	if e.Estimated > 0 && e.Unit != "calls" {
-		text += fmt.Sprintf(" (an estimate: no price or no usage for %d of its calls)", e.Estimated)
-	}
-	return text
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/cost"
@@ -43,6 +44,20 @@ func (l *Ledger) Calls(ctx context.Context, session string) (entries []Entry, er
 	return entries, err
 }
 
+// records returns the calls that the end of a query selects.
+func (d *db) records(ctx context.Context, where string, args ...any) (records []*record, err error) {
+	var id, tools, detail string
+	err = d.each(ctx, `SELECT id, tools, detail FROM calls `+where, args, []any{&id, &tools, &detail}, func() error {
+		r := &record{tools: &toolList{hash: tools}}
+		if json.Unmarshal([]byte(detail), r) != nil || len(r.Costs) != len(r.Meters) {
+			return fmt.Errorf("call %q is damaged; delete it from the table calls", id)
+		}
+		records = append(records, r)
+		return nil
+	})
+	return records, err
+}
+
 func (d *db) tools(ctx context.Context, hash string) (tools []conv.ToolSize, err error) {
 	list := "null"
 	if err = d.get(ctx, `SELECT tools FROM tool_lists WHERE hash = $1`, []any{hash}, &list); err == nil {
@@ -60,21 +75,21 @@ func (r *record) entry() Entry {
 	return Entry{r.Call, cost.USD(sum[nUSD]), cost.USD(sum[nSaved]), sum[nUnpriced] == 0}
 }
 
-// LastSession returns the session with the latest call among those that began in cwd,
-// or among all if cwd is "". It returns "" if there is none.
-func (l *Ledger) LastSession(ctx context.Context, cwd string) (session string, err error) {
-	where, args := "", []any(nil)
-	if cwd != "" {
-		where, args = "AND cwd = $1", []any{clean(cwd, maxPath)}
-	}
+// LastSession returns the session with the latest call, or "" if there is none.
+func (l *Ledger) LastSession(ctx context.Context) (session string, err error) {
 	err = l.use(ctx, func() error {
-		return l.db.get(ctx, `SELECT session FROM sessions WHERE latest IS NOT NULL `+where+` ORDER BY latest DESC LIMIT 1`, args, &session)
+		return l.db.get(ctx, `SELECT session FROM sessions WHERE latest IS NOT NULL ORDER BY latest DESC LIMIT 1`, nil, &session)
 	})
 	return session, err
 }
 
-// Version is a number that changes when any process adds or prices a call.
+// Version is a number that changes when any process adds a call, or a call gets its price.
 func (l *Ledger) Version(ctx context.Context) (version int64, err error) {
-	err = l.use(ctx, func() error { return l.db.get(ctx, `SELECT changes FROM ledger`, nil, &version) })
+	err = l.use(ctx, func() error {
+		if err := l.repriceBriefly(ctx); err != nil {
+			return err
+		}
+		return l.db.get(ctx, `SELECT changes FROM ledger`, nil, &version)
+	})
 	return version, err
 }

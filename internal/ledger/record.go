@@ -115,6 +115,11 @@ func dayOf(t time.Time) string { return t.Local().Format(time.DateOnly) }
 func (r *record) paid() bool  { return r.Source == "model" }
 func (r *record) saved() bool { return r.Source == "mock" || r.Source == "replay" }
 
+func (r *record) countsIn(s scope) bool {
+	scopes := scopesOf(r.Session, r.Day)
+	return s == scopes[0] || s == scopes[1]
+}
+
 // unmetered is whether a model did work that it did not report.
 func (r *record) unmetered() bool {
 	return r.paid() && len(r.Meters) == 0 && (r.Partial || r.Status/100 == 2)

@@ -1,17 +1,57 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/cost"
 	"github.com/modelhook/modelhook/llm"
 )
+
+// Query selects calls and groups them. Its zero value totals every call.
+type Query struct {
+	Session string
+	Since   time.Time
+	// By is "session", "model", "day", "agent", "day-model", or "" for no groups.
+	By string
+}
+
+// Report is the answer to a Query.
+type Report struct {
+	Total Group
+	// Groups has days in order, sessions by their last call, and the rest dearest first.
+	Groups []Group
+}
+
+// Group is the sum of some calls, whole and by kind.
+type Group struct {
+	// Key is the session, model, day or agent. For "day-model" it is both, with a space.
+	Key string
+	// Day, such as "2026-01-31", and Model are set if the query groups by them.
+	Day, Model string
+	Totals
+	Main, Subagent, Side Totals
+	// Agent, Cwd and Cap are set for a session. Cap is nil if it never had one in dollars.
+	Agent, Cwd string
+	Cap        *cost.USD
+	// Models is sorted.
+	Models []string
+	// First and Last are when the first and the last call started.
+	First, Last time.Time
+}
+
+// Totals is the sum of some calls. A sum that is too large stays at the largest value.
+type Totals struct {
+	// Calls counts a call that several models answered once, under the first.
+	Calls, Unpriced, Partial int64
+	// UnpricedModels is those that need a price, sorted.
+	UnpricedModels []string
+	llm.Usage
+	USD, SavedUSD cost.USD
+}
 
 // Report sums the calls that q selects.
 func (l *Ledger) Report(ctx context.Context, q Query) (Report, error) {
@@ -81,112 +121,4 @@ func (d *db) describeSessions(ctx context.Context, q Query, s *summary) error {
 		}
 		return nil
 	})
-}
-
-type groupKey struct{ name, day, model string }
-
-// summary is a Report in the making.
-type summary struct {
-	by     string
-	all    tally
-	groups map[groupKey]*tally
-	days   map[int64]string
-}
-
-func (s *summary) add(row *total) {
-	s.all.add(row)
-	var key groupKey
-	switch s.by {
-	case "":
-		return
-	case "session":
-		key.name = row.session
-	case "agent":
-		key.name = row.agent
-	case "model":
-		key.model = row.model
-	case "day":
-		key.day = s.day(row.slot)
-	case "day-model":
-		key.day, key.model = s.day(row.slot), row.model
-	}
-	if s.groups[key] == nil {
-		s.groups[key] = &tally{}
-	}
-	s.groups[key].add(row)
-}
-
-func (s *summary) day(slot int64) string {
-	if s.days[slot] == "" {
-		s.days[slot] = dayOf(time.UnixMicro(slot * slotMicros))
-	}
-	return s.days[slot]
-}
-
-func (s *summary) report() Report {
-	r := Report{Total: s.all.group(groupKey{})}
-	for key, t := range s.groups {
-		r.Groups = append(r.Groups, t.group(key))
-	}
-	slices.SortFunc(r.Groups, func(a, b Group) int {
-		if s.by == "session" {
-			return cmp.Or(a.Last.Compare(b.Last), cmp.Compare(a.Key, b.Key))
-		}
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(b.USD, a.USD), cmp.Compare(a.Key, b.Key))
-	})
-	return r
-}
-
-// tally is a Group in the making.
-type tally struct {
-	about                   Group
-	whole                   kindTally
-	kinds                   [3]kindTally
-	models                  []string
-	earliest, latest, added int64
-}
-
-type kindTally struct {
-	counters
-	unpriced []string
-}
-
-func (t *tally) add(row *total) {
-	if t.added++; t.added == 1 {
-		t.earliest, t.latest = row.earliest, row.latest
-	}
-	t.earliest, t.latest = min(t.earliest, row.earliest), max(t.latest, row.latest)
-	t.models = insertName(t.models, row.model)
-	for _, k := range []*kindTally{&t.whole, &t.kinds[kindIndex(row.kind)]} {
-		k.add(&row.counters, 1)
-		if row.counters[nNoPrice] > 0 {
-			k.unpriced = insertName(k.unpriced, row.model)
-		}
-	}
-}
-
-func insertName(sorted []string, name string) []string {
-	if i, found := slices.BinarySearch(sorted, name); !found && name != "" {
-		return slices.Insert(sorted, i, name)
-	}
-	return sorted
-}
-
-func (t *tally) group(key groupKey) Group {
-	g := t.about
-	g.Key, g.Day, g.Model = key.name+strings.TrimSpace(key.day+" "+key.model), key.day, key.model
-	g.Totals, g.Main, g.Subagent, g.Side = t.whole.totals(), t.kinds[0].totals(), t.kinds[1].totals(), t.kinds[2].totals()
-	if g.Models = t.models; t.added > 0 {
-		g.First, g.Last = time.UnixMicro(t.earliest), time.UnixMicro(t.latest)
-	}
-	return g
-}
-
-func (k *kindTally) totals() Totals {
-	c := &k.counters
-	return Totals{
-		Calls: c[nCalls], Unpriced: c[nUnpriced], Partial: c[nPartial], UnpricedModels: k.unpriced,
-		Usage: llm.Usage{Input: c[nInput], CacheRead: c[nCacheRead], CacheWrite: c[nCacheWrite], Output: c[nOutput], Reasoning: c[nReasoning]},
-		USD:   cost.USD(c[nUSD]), SavedUSD: cost.USD(c[nSaved]),
-	}
 }

@@ -23,6 +23,16 @@ const (
 		ON CONFLICT (id) DO UPDATE SET expires = excluded.expires`
 )
 
+// Claim is a call that is about to be sent to a model.
+type Claim struct {
+	ID, Session, Provider string
+	// Most is an upper estimate of the call's usage.
+	Most conv.Meter
+}
+
+// ErrBusy says that calls in flight held the rest of a budget for too long.
+var ErrBusy = errors.New("the rest of the budget is reserved for calls in flight; try again when they end")
+
 // hold is a reservation of this process. It does not change.
 type hold struct {
 	id          string
@@ -85,7 +95,11 @@ func (l *Ledger) reserveShared(ctx context.Context, b Budget, h *hold) (verdict,
 			_, err = l.db.exec(ctx, `INSERT INTO sessions AS t (session, cap) VALUES ($1, $2) ON CONFLICT (session)
 				DO UPDATE SET cap = excluded.cap WHERE t.cap IS NULL OR t.cap <> excluded.cap`, h.scopes[0].name, int64(*b.Session.USD))
 		}
-		if verdict = b.judge(h.scopes, standings); err != nil || verdict != nil {
+		verdict = b.judge(h.scopes, standings)
+		if over, ok := errors.AsType[*Exceeded](verdict); ok && err == nil && over.guessesAtPrices() {
+			over.unpriced, err = l.db.unpricedModels(ctx, over.scope)
+		}
+		if err != nil || verdict != nil {
 			return err
 		}
 		return l.db.lease(ctx, h)
@@ -138,6 +152,9 @@ func (l *Ledger) reserveAlone(b Budget, h *hold) error {
 		h.weigh(other, &standings)
 	}
 	verdict := b.judge(h.scopes, standings)
+	if over, ok := errors.AsType[*Exceeded](verdict); ok && over.guessesAtPrices() {
+		over.unpriced = l.queuedUnpricedModels(over.scope)
+	}
 	if verdict == nil {
 		l.keep(h)
 		l.unshared = true
@@ -210,7 +227,7 @@ func (l *Ledger) warning(b Budget, scopes [2]scope) string {
 		for unit, most := range limit.caps() {
 			if most != nil && !state.warned[unit] && state.spent[unit] >= percentOf(*most, b.WarnAt) {
 				state.warned[unit] = true
-				near := Exceeded{scopes[i].kind, unitNames[unit], state.spent[unit], *most, state.estimated}
+				near := Exceeded{scope: scopes[i], unit: unit, limit: *most, spending: state.spending}
 				warnings = append(warnings, "budget: "+near.describe())
 			}
 		}

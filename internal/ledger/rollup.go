@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 	"time"
-
-	"github.com/modelhook/modelhook/internal/conv"
 )
 
 // Reports read totals by the quarter hour, since midnight falls on one in every time zone.
@@ -90,8 +88,8 @@ func (r *record) totals() []total {
 	if r.Partial {
 		first[nPartial] = 1
 	}
-	if r.unmetered() {
-		first[nUnpriced], first[nNoPrice] = 1, 1
+	if r.unmetered() || r.Source == "uninspected" {
+		first[nUnpriced] = 1
 	}
 	return rows
 }
@@ -190,15 +188,4 @@ func (u *rollup) write(ctx context.Context, d *db) error {
 	}
 	_, err := d.exec(ctx, `UPDATE ledger SET changes = changes + 1`)
 	return err
-}
-
-// kindIndex orders the kinds as a Group does. An unknown kind counts as main.
-func kindIndex(kind string) int {
-	switch conv.CallKind(kind) {
-	case conv.Subagent:
-		return 1
-	case conv.Side:
-		return 2
-	}
-	return 0
 }

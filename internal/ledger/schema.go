@@ -27,7 +27,6 @@ CREATE INDEX totals_slot ON totals (slot);
 CREATE TABLE sessions (
 	session TEXT PRIMARY KEY, agent TEXT NOT NULL DEFAULT '', cwd TEXT NOT NULL DEFAULT '',
 	latest BIGINT, cap BIGINT);
-CREATE INDEX sessions_cwd ON sessions (cwd);
 
 CREATE TABLE spending (
 	scope TEXT PRIMARY KEY, dearest_usd BIGINT NOT NULL, dearest_tokens BIGINT NOT NULL,

@@ -46,7 +46,7 @@ func (c *scopeCache) expire() {
 // SessionCost is what a session has spent as its budget counts it, estimates included.
 // It reads the database once; later calls of other processes show only after a Reserve.
 func (l *Ledger) SessionCost(ctx context.Context, session string) cost.USD {
-	s := scope{"session", clean(session, maxName)}
+	s := scope{perSession, clean(session, maxName)}
 	usd, loaded := l.cachedCost(s)
 	if !loaded {
 		l.useIfUp(ctx, func(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (l *Ledger) load(ctx context.Context, s scope) (stored spending, err error)
 	state := l.scopes.get(s)
 	state.spending, state.loaded = stored, true
 	for _, r := range l.queue {
-		if scopes := scopesOf(r.Session, r.Day); s == scopes[0] || s == scopes[1] {
+		if r.countsIn(s) {
 			state.add(r.spending(), 1)
 		}
 	}

@@ -20,12 +20,14 @@ const (
 	maxModelName = 100
 )
 
+var buckets = [...]string{"input", "cache_read", "cache_write", "output"}
+
 // Metrics is safe for concurrent use.
 type Metrics struct {
 	http.Handler
-	prices                             *cost.Table
-	calls, tokens, usd, saved, unknown *prometheus.CounterVec
-	seconds, firstToken                *prometheus.HistogramVec
+	prices                              *cost.Table
+	calls, tokens, usd, saved, unpriced *prometheus.CounterVec
+	seconds, firstToken                 *prometheus.HistogramVec
 
 	mu     sync.Mutex
 	models map[string]bool
@@ -52,7 +54,7 @@ func New(prices *cost.Table) *Metrics {
 		tokens:     counter("tokens_total", "Tokens, in buckets that do not overlap.", "source", "bucket"),
 		usd:        counter("cost_usd_total", "Cost of the priced calls."),
 		saved:      counter("saved_usd_total", "What mocked and replayed calls would have cost."),
-		unknown:    counter("unpriced_calls_total", "Calls whose cost is not known."),
+		unpriced:   counter("unpriced_calls_total", "Calls whose cost is not known."),
 		seconds:    histogram("call_seconds", "Time from a request to the end of its reply."),
 		firstToken: histogram("first_token_seconds", "Time from a request to the first content of its reply."),
 	}
@@ -73,16 +75,14 @@ func (m *Metrics) Add(c *ledger.Call) {
 	priced := len(c.Meters) > 0 || c.Status >= http.StatusBadRequest
 	for _, meter := range c.Meters {
 		for i, count := range [...]int64{meter.Input, meter.CacheRead, meter.CacheWrite, meter.Output} {
-			bucket := [...]string{"input", "cache_read", "cache_write", "output"}[i]
-			m.tokens.WithLabelValues(c.Agent, model, c.Source, bucket).Add(float64(max(count, 0)))
+			m.tokens.WithLabelValues(c.Agent, model, c.Source, buckets[i]).Add(float64(max(count, 0)))
 		}
 		usd, ok := m.prices.Price(c.Provider, meter, c.Start)
-		const picodollars = 1e12
-		money.WithLabelValues(c.Agent, model).Add(float64(max(usd, 0)) / picodollars)
+		money.WithLabelValues(c.Agent, model).Add(float64(max(usd, 0)) / float64(cost.Dollar))
 		priced = priced && ok
 	}
 	if paid && !priced {
-		m.unknown.WithLabelValues(c.Agent, model).Inc()
+		m.unpriced.WithLabelValues(c.Agent, model).Inc()
 	}
 }
 

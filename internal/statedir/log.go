@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// MaxLogBytes is the size at which a log is set aside.
-const MaxLogBytes = 10 << 20
+// maxLogBytes is the size at which a log is set aside.
+const maxLogBytes = 10 << 20
 
 // Log is a private file that several goroutines and processes may append to. When
 // full it is renamed with the suffix ".1", in place of the one before.
@@ -33,7 +33,7 @@ func openAppend(path string) (*os.File, error) {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if info, err := l.file.Stat(); err == nil && info.Size() >= MaxLogBytes {
+	if info, err := l.file.Stat(); err == nil && info.Size() >= maxLogBytes {
 		l.rotate(info)
 	}
 	return l.file.Write(p)

@@ -24,12 +24,12 @@ func TestLogIsPrivateAndSetAsideOnceWhenFull(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no modes, and cannot rename an open file")
 	}
-	for i, size := range []int{MaxLogBytes, 1, 2} {
+	for i, size := range []int{maxLogBytes, 1, 2} {
 		if _, err := logs[i%2].Write(make([]byte, size)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for name, want := range map[string]int64{path + ".1": MaxLogBytes, path: 3} {
+	for name, want := range map[string]int64{path + ".1": maxLogBytes, path: 3} {
 		if info, err := os.Stat(name); err != nil || info.Size() != want || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s: got %+v, %v; want a private file of %d bytes", name, info, err, want)
 		}

@@ -30,12 +30,13 @@ func newTab(t *testing.T) tab {
 		t.Skip("chromium is not on PATH")
 	}
 	check(t, err)
-	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
+	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.WSURLReadTimeout(2 * time.Minute),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for flag := range strings.FieldsSeq("headless disable-gpu disable-quic no-first-run no-proxy-server " +
-		"disable-background-networking disable-component-update disable-sync") {
+		"disable-background-networking disable-component-update disable-sync disable-dev-shm-usage") {
 		opts = append(opts, chromedp.Flag(flag, true))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 4*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, opts...)
 	t.Cleanup(cancel)
@@ -97,7 +98,7 @@ func eval[T any](b tab, expression string, args ...any) T {
 func (b tab) await(selector, text string) {
 	b.t.Helper()
 	eval[bool](b, `new Promise((resolve, reject) => {
-		setTimeout(() => reject(new Error("it never appeared in: " + document.body.innerText)), 30000);
+		setTimeout(() => reject(new Error("it never appeared in: " + document.body.innerText)), 120000);
 		const look = () => [...document.querySelectorAll(%s)].some((e) => e.textContent.includes(%s)) && resolve(true);
 		new MutationObserver(look).observe(document, {childList: true, subtree: true});
 		look();

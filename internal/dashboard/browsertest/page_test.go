@@ -36,6 +36,7 @@ type site struct {
 
 func serve(t *testing.T, opts intercept.Options) site {
 	t.Helper()
+	t.Setenv("MODELHOOK_HOME", t.TempDir())
 	proxy, err := intercept.New(opts)
 	check(t, err)
 	server := httptest.NewServer(proxy)

@@ -1,6 +1,7 @@
 "use strict";
 
 const pollMilliseconds = 1000;
+const slowestPollMilliseconds = 15000;
 
 /**
  * Swaps in the view as it is now, keeping the reader's place.
@@ -42,8 +43,9 @@ async function poll(status) {
     }
     if (status.textContent !== state) status.textContent = status.className = state;
   }
-  // A view that is slow to make is asked for less often.
-  setTimeout(() => poll(status), Math.max(pollMilliseconds, 10 * (Date.now() - began)));
+  // A view that is slow to make is asked for less often. The limit is for a laptop that slept meanwhile.
+  const pause = Math.max(pollMilliseconds, 10 * (Date.now() - began));
+  setTimeout(() => poll(status), Math.min(pause, slowestPollMilliseconds));
 }
 
 /**
