@@ -30,7 +30,7 @@ var codex = agent{
 		NewMask(`(?s)<environment_context>.*?</environment_context>`, ""), // sent again after midnight
 		NewMask(`<command_sessions>.*</command_sessions>`, ""),
 		NewMask(`The writable roots? (?:is|are) .*`, ""), // sorted by path, and one more with TMPDIR
-		NewMask(`"output":"`, "$0\n"), // the first line is a line like the others
+		NewMask(`"output":"`, "$0\n"),                    // the first line is a line like the others
 		NewMask(`(chunk_id\\?":\\?"|Chunk ID: )\w+`, "$1<id>"),
 		NewMask(`(session_id\\?":|session ID )\d+`, "$1<id>"),
 		NewMask(`(original_token_count\\?":|Original token count: )\d+`, "$1<n>"), // follows the length of paths

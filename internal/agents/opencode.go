@@ -23,7 +23,10 @@ var opencode = agent{
 	program:       "opencode",
 	recipe:        launchOpencode,
 	usage:         "ANTHROPIC_BASE_URL={url}/anthropic/v1 opencode",
-	volatile:      []Mask{NewMask(`(Workspace root folder|Is directory a git repo|Platform): .*`, "$1: <any>")},
+	volatile: []Mask{
+		NewMask(`(Workspace root folder|Is directory a git repo|Platform|Be aware: OS): .*`, "$1: <any>"),
+		NewMask(`The current year is \d+`, "The current year is <date>"),
+	},
 }
 
 func classifyOpencode(r Request) (conv.CallKind, string) {

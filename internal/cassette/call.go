@@ -37,7 +37,7 @@ func ReadCall(path string, number int) (Call, error) {
 		return Call{}, fmt.Errorf("%s has no call %d; give --call a number from 1 to %d", path, number, t.lastCall)
 	}
 	r := t.recordings[at]
-	call := Call{Model: r.Model, Reply: r.answer(func(text string) string { return text }, false).Reply}
+	call := Call{Model: r.Model, Reply: r.answer(newMove(setting{}, setting{}, nil), false).Reply}
 	for _, it := range slices.Concat(r.ends[system].items(), r.ends[messages].items(), r.ends[tools].items()) {
 		var raw json.RawMessage
 		if it.JSON != "" {

@@ -89,20 +89,21 @@ func (d *Deck) Records() bool { return d.opts.Record != "" }
 // Answer returns the recorded answer to a call, or else a [conv.Miss].
 func (d *Deck) Answer(c *conv.Call) (conv.Answer, error) {
 	req := newRequest(c)
-	r, err := d.find(c.Session, req)
-	if err != nil {
-		return conv.Answer{}, err
-	}
-	return r.answer(mover([][2]string{{r.Cwd, c.Cwd}, {r.Home, req.Home}}), d.opts.Pace), nil
-}
-
-func (d *Deck) find(session string, req *request) (*recording, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	q := d.matcher.query(req)
+	r, err := d.find(c.Session, q)
+	if err != nil {
+		return conv.Answer{}, err
+	}
+	return r.answer(d.matcher.compare(q, r).move(), d.opts.Pace), nil
+}
+
+// find returns the recording that is due, and counts it as served.
+func (d *Deck) find(session string, q query) (*recording, error) {
 	var found []*recording
 	for _, r := range d.tape.recordings {
-		if d.matcher.matches(q, r) {
+		if d.matcher.compare(q, r).matches() {
 			found = append(found, r)
 		}
 	}

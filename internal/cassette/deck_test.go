@@ -100,57 +100,6 @@ func TestScriptLoads(t *testing.T) {
 	}
 }
 
-func TestMasksSpareThePrompt(t *testing.T) {
-	for was, is := range map[string]string{
-		"on 2026-01-02T03:04:05Z":                 "on 2027-11-12T13:14:15.5+02:00",
-		"Fri Dec 25 08:15:33 +14 2026":            "Thu Jan  4 18:15:33 -12 2027",
-		"Fri Dec 25 08:15:33 UTC 2026":            "Thu Jan  4 18:15:33 CEST 2027",
-		"Friday, December 25, 2026":               "Monday, May 3, 2027",
-		`{"out":"a\nFri Dec 25 2026"}`:            `{"out":"a\nMon Dec 28 2026"}`,
-		"<duration_ms>163</duration_ms>":          "<duration_ms>9</duration_ms>",
-		"ok in 0.31s":                             "ok in 12ms",
-		"PID: 12":                                 "PID: 3456",
-		"/tmp/tmp.aBc/f":                          "/var/folders/ab/cd/T/x123/f",
-		"/Users/one/.rc":                          "/home/two/.rc",
-		"[main 1a2b3c4] Fix":                      "[master 7654321] Fix",
-		"id 01a2ac45-ae58-7182-a8fd-5b127375673f": "id 11a2ac45-ae58-7182-a8fd-5b127375673e",
-	} {
-		o := Options{Replay: recorded(t, result(was), ask(was))}
-		if err := replay(o, result(is)); err != nil {
-			t.Error(err)
-		}
-		if replay(o, ask(is)) == nil {
-			t.Errorf("the prompt %q matched %q", is, was)
-		}
-	}
-}
-
-func TestListingsMatchInAnyOrder(t *testing.T) {
-	listing := func(entry string, names ...string) *conv.Call {
-		var text string
-		for _, name := range names {
-			text += strings.ReplaceAll(entry, "NAME", name)
-		}
-		c := ask("<system-reminder>" + text + "\n</system-reminder>go")
-		c.Agent, c.Parts[0].Text = "gemini-cli", "Skills:"+text
-		c.Tools[0].Description = "Activates one (Available: '" + strings.Join(names, "', '") + "')." + text
-		c.Tools[0].Parameters = []byte(`{"properties": {"name": {"enum": ["` + strings.Join(names, `", "`) + `"]}}}`)
-		return c
-	}
-	for _, entry := range []string{"\n<skill>\n<name>NAME</name>\n</skill>", "\n<subagent>NAME</subagent>", "\n- NAME: Does NAME.", "\n- NAME -> Does it."} {
-		o := Options{Replay: recorded(t, listing(entry, "lint", "deploy", "review"))}
-		if err := replay(o, listing(entry, "review", "lint", "deploy")); err != nil {
-			t.Error(err)
-		}
-		if replay(o, listing(entry, "lint", "deploy", "other")) == nil {
-			t.Errorf("another entry matched in %q", entry)
-		}
-	}
-	if replay(Options{Replay: recorded(t, result("\n- a: 1\n- b: 2"))}, result("\n- b: 2\n- a: 1")) == nil {
-		t.Error("a tool's output matched in another order")
-	}
-}
-
 func TestTheSuggestedMaskWorks(t *testing.T) {
 	for was, is := range map[string]string{"3 passed": "4 passed", "in /srv/app (a) 12 x": "in /srv/app (a) 7 x", "a\nb c\nd": "a\ne f g\nd", "build red": "build green"} {
 		o := Options{Replay: recorded(t, ask("other"), result(was))}

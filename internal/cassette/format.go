@@ -1,7 +1,6 @@
 package cassette
 
 import (
-	"bytes"
 	"encoding/json"
 	"time"
 
@@ -68,34 +67,6 @@ const (
 	schemaKind conv.Kind = "schema"
 )
 
-// rawJSON is like [json.RawMessage], but can be part of a map's key.
-type rawJSON string
-
-func (r rawJSON) MarshalJSON() ([]byte, error) { return []byte(r), nil }
-
-func (r *rawJSON) UnmarshalJSON(data []byte) error {
-	*r = toRaw(string(data))
-	return nil
-}
-
-// toRaw compacts JSON, and quotes any other text.
-func toRaw(text string) rawJSON {
-	var b bytes.Buffer
-	if text != "" && json.Compact(&b, []byte(text)) != nil {
-		return rawJSON(encode(text))
-	}
-	return rawJSON(b.String())
-}
-
-// encode returns JSON in which <, > and & stay readable. It is for values that cannot fail.
-func encode(v any) string {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v)
-	return string(bytes.TrimSpace(b.Bytes()))
-}
-
 type reply struct {
 	Text      string     `json:"text,omitzero"`
 	ToolCalls []toolCall `json:"tool_calls,omitzero"`
@@ -138,8 +109,8 @@ func (l *line) setAnswer(a conv.Answer, clean func(string) string) {
 	}
 }
 
-// answer returns the stored answer, with its text and arguments passed through move.
-func (l *line) answer(move func(string) string, paced bool) conv.Answer {
+// answer returns the stored answer, moved to the live run.
+func (l *line) answer(to move, paced bool) conv.Answer {
 	var a conv.Answer
 	if paced {
 		a.Delay, a.Duration = time.Duration(l.DelayMS)*time.Millisecond, time.Duration(l.DurationMS)*time.Millisecond
@@ -149,11 +120,11 @@ func (l *line) answer(move func(string) string, paced bool) conv.Answer {
 		return a
 	}
 	a.Model = l.Reply.Model
-	a.Reply = llm.Reply{Text: move(l.Reply.Text), Finish: l.Reply.Finish, Usage: llm.Usage(l.Reply.Usage)}
+	a.Reply = llm.Reply{Text: to.text(l.Reply.Text), Finish: l.Reply.Finish, Usage: llm.Usage(l.Reply.Usage)}
 	for _, c := range l.Reply.ToolCalls {
 		call := llm.ToolCall{ID: c.ID, Name: c.Name, Namespace: c.Namespace}
 		if c.Args != "" {
-			call.Args = json.RawMessage(c.Args.mapStrings(move))
+			call.Args = json.RawMessage(to.args(c.Name, c.Args))
 		}
 		a.Reply.ToolCalls = append(a.Reply.ToolCalls, call)
 	}

@@ -1,6 +1,11 @@
 package cassette
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/modelhook/modelhook/internal/agents"
+	"github.com/modelhook/modelhook/internal/conv"
+)
 
 // chain is a recorded list without the items that do not count, last item first.
 type chain struct {
@@ -25,6 +30,15 @@ func (c *chain) items() []placed {
 	return items
 }
 
+// searchAt reports whether the next item is a search, or follows one in the same turn.
+func (c *chain) searchAt(next item) bool {
+	follows := c != nil && c.search
+	if next.Kind == conv.ToolCall {
+		return follows && c.Kind == conv.ToolCall || agents.Searches(next.Name, string(next.JSON))
+	}
+	return follows && next.Kind == conv.Result
+}
+
 // matcher compares live calls with recordings.
 type matcher struct {
 	masker
@@ -47,7 +61,7 @@ func (m *matcher) chain(end *node, s setting) *chain {
 		missing = append(missing, end)
 	}
 	for _, n := range slices.Backward(missing) {
-		if p := (placed{n.item, s}); m.counts(p) {
+		if p := (placed{n.item, s, c.searchAt(n.item)}); m.counts(p) {
 			c = &chain{p, c, c.len() + 1}
 		}
 		m.chains[chainKey{n, s}] = c
@@ -65,7 +79,7 @@ func (m *matcher) query(r *request) query {
 	q := query{request: r}
 	for list, items := range r.lists {
 		for _, it := range items {
-			if p := (placed{it, r.setting}); m.counts(p) {
+			if p := (placed{item: it, setting: r.setting}); m.counts(p) {
 				q.counted[list] = append(q.counted[list], p)
 			}
 		}
@@ -73,22 +87,77 @@ func (m *matcher) query(r *request) query {
 	return q
 }
 
-func (m *matcher) sameModel(q query, r *recording) bool {
-	return m.ignores("model") || m.userMasks(q.model) == m.userMasks(r.Model)
+// comparison sets a live call beside one recording.
+type comparison struct {
+	*matcher
+	live     query
+	recorded *recording
+	moved    *move // made on first use
+}
+
+func (m *matcher) compare(q query, r *recording) *comparison {
+	return &comparison{matcher: m, live: q, recorded: r}
+}
+
+func (c *comparison) recordedList(list int) *chain {
+	return c.chain(c.recorded.ends[list], c.recorded.setting)
 }
 
 // matches compares from the end, where calls differ soonest.
-func (m *matcher) matches(q query, r *recording) bool {
-	for list, items := range q.counted {
-		c := m.chain(r.ends[list], r.setting)
-		if c.len() != len(items) {
+func (c *comparison) matches() bool {
+	for list, items := range c.live.counted {
+		was := c.recordedList(list)
+		if was.len() != len(items) {
 			return false
 		}
-		for ; c != nil; c = c.before {
-			if !m.equal(c.placed, items[c.length-1]) {
+		for ; was != nil; was = was.before {
+			if !c.equal(was.placed, items[was.length-1]) {
 				return false
 			}
 		}
 	}
-	return m.sameModel(q, r)
+	return c.sameModel()
+}
+
+func (c *comparison) sameModel() bool {
+	return c.ignores("model") || c.userMasks(c.live.model) == c.userMasks(c.recorded.Model)
+}
+
+func (c *comparison) equal(was, is placed) bool {
+	if was.item == is.item {
+		return true
+	}
+	if was.Kind != is.Kind || was.Name != is.Name {
+		return false
+	}
+	a, b := c.texts(was, is)
+	return a == b
+}
+
+// texts masks a recorded item and a live one. If they then differ, the recorded one
+// is first moved as a reply is, since the live history holds moved replies.
+func (c *comparison) texts(was, is placed) (a, b string) {
+	is.search = was.search
+	if a, b = c.text(was), c.text(is); a != b {
+		was.item, was.setting = c.move().item(was.item), is.setting
+		a = c.text(was)
+	}
+	return a, b
+}
+
+// move leads from the recorded run to the live one.
+func (c *comparison) move() move {
+	if c.moved == nil {
+		var renamed [][2]string
+		for _, list := range []int{system, messages} {
+			was, is := c.recordedList(list).items(), c.live.counted[list]
+			for i := range min(len(was), len(is)) {
+				if was[i].Text != is[i].Text {
+					renamed = append(renamed, agents.Renamed(was[i].Text, is[i].Text)...)
+				}
+			}
+		}
+		c.moved = new(newMove(c.recorded.setting, c.live.setting, renamed))
+	}
+	return *c.moved
 }

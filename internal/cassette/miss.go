@@ -22,35 +22,37 @@ func (m *matcher) explain(path string, q query, recordings []*recording) conv.Mi
 	if len(recordings) == 0 {
 		return conv.Miss(path + " holds no calls: " + recordAgain)
 	}
-	r := m.nearest(q, recordings)
-	head := fmt.Sprintf("no recording matches this call; the nearest is %s:%d", path, r.number)
+	c := m.nearest(q, recordings)
+	head := fmt.Sprintf("no recording matches this call; the nearest is %s:%d", path, c.recorded.number)
 	for list, got := range q.counted {
-		want := m.chain(r.ends[list], r.setting).items()
-		if i := m.common(want, got); i < max(len(want), len(got)) {
-			return conv.Miss(head + m.describe(want[i:], got[i:]))
+		want := c.recordedList(list).items()
+		if i := c.common(want, got); i < max(len(want), len(got)) {
+			return conv.Miss(head + c.describe(want[i:], got[i:]))
 		}
 	}
-	return conv.Miss(fmt.Sprintf("%s, and the model differs:\n  - %s\n  + %s\nto allow that, add --replay-ignore model", head, r.Model, q.model))
+	return conv.Miss(fmt.Sprintf("%s, and the model differs:\n  - %s\n  + %s\nto allow that, add --replay-ignore model", head, c.recorded.Model, q.model))
 }
 
 // nearest prefers the same kind of call, then the longest shared conversation. The
 // model comes last, because an agent may choose it from the prompt that changed.
-func (m *matcher) nearest(q query, recordings []*recording) *recording {
-	var best *recording
+func (m *matcher) nearest(q query, recordings []*recording) *comparison {
+	var best *comparison
 	var bestScore []int
 	for _, r := range recordings {
+		c := m.compare(q, r)
 		score := []int{point(r.Kind == q.kind)}
 		for list, got := range q.counted {
-			want := m.chain(r.ends[list], r.setting).items()
-			n := m.common(want, got)
+			want := c.recordedList(list).items()
+			n := c.common(want, got)
 			score = append(score, n, -max(len(want)-len(got), len(got)-len(want)), 0)
 			if n < min(len(want), len(got)) {
-				start, end := shared([]rune(m.text(want[n])), []rune(m.text(got[n])))
+				a, b := c.texts(want[n], got[n])
+				start, end := shared([]rune(a), []rune(b))
 				score[len(score)-1] = start + end
 			}
 		}
-		if score = append(score, point(m.sameModel(q, r))); slices.Compare(score, bestScore) > 0 {
-			best, bestScore = r, score
+		if score = append(score, point(c.sameModel())); slices.Compare(score, bestScore) > 0 {
+			best, bestScore = c, score
 		}
 	}
 	return best
@@ -64,9 +66,9 @@ func point(b bool) int {
 }
 
 // common counts the items at the start of both lists that are equal.
-func (m *matcher) common(a, b []placed) int {
+func (c *comparison) common(want, got []placed) int {
 	n := 0
-	for n < min(len(a), len(b)) && m.equal(a[n], b[n]) {
+	for n < min(len(want), len(got)) && c.equal(want[n], got[n]) {
 		n++
 	}
 	return n
@@ -87,11 +89,12 @@ var kindHelp = map[conv.Kind]struct{ name, ignore string }{
 func label(p placed) string { return strings.TrimSpace(kindHelp[p.Kind].name + " " + p.Name) }
 
 // describe shows the difference between the first items of two lists, of which one may be empty.
-func (m *matcher) describe(want, got []placed) string {
+func (c *comparison) describe(want, got []placed) string {
 	if len(want) == 0 || len(got) == 0 || want[0].Kind != got[0].Kind || want[0].Name != got[0].Name {
-		return m.describeOther(want, got)
+		return c.describeOther(want, got)
 	}
-	a, b := []rune(m.text(want[0])), []rune(m.text(got[0]))
+	was, is := c.texts(want[0], got[0])
+	a, b := []rune(was), []rune(is)
 	start, end := shared(a, b)
 	advice := "--mask " + shellQuote(suggestMask(a, b, start, end))
 	if ignore := kindHelp[got[0].Kind].ignore; ignore != "" {
