@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -37,23 +38,32 @@ func costCommand() *cobra.Command {
 	set := cmd.Flags()
 	set.StringVar(&f.session, "session", "", "show only the session `ID`")
 	set.StringVar(&f.by, "by", "", "group by `session|model|day|agent` (default: session; with --session, model)")
-	set.StringVar(&f.since, "since", "", "show only calls since `WHEN`: 7d, 12h, today or 2026-01-31")
+	set.StringVar(&f.since, "since", "", "show only calls since `WHEN`: 7d, 12h, today, yesterday or 2026-01-31")
 	set.BoolVar(&f.json, "json", false, "print JSON")
 	set.BoolVar(&f.csv, "csv", false, "print CSV")
 	set.BoolVar(&f.line, "line", false, "print a status line for one session (default: $"+sessionVariable+", or the latest)")
 	set.BoolVar(&f.explain, "explain", false, "estimate where one session's money went (default session: as for --line)")
 	set.BoolVar(&f.watch, "watch", false, "print again whenever a call ends")
-	cmd.MarkFlagsMutuallyExclusive("json", "csv", "line")
-	cmd.MarkFlagsMutuallyExclusive("explain", "csv", "line")
-	cmd.MarkFlagsMutuallyExclusive("explain", "by", "line")
 	return cmd
 }
 
-func (f *costFlags) run(ctx context.Context) error {
-	if !slices.Contains([]string{"", "session", "model", "day", "agent"}, f.by) {
+func (f *costFlags) check() error {
+	switch f.by = strings.ToLower(f.by); {
+	case !slices.Contains([]string{"", "session", "model", "day", "agent"}, f.by):
 		return fmt.Errorf("--by %q is unknown; use session, model, day or agent", f.by)
+	case f.json && f.csv || f.line && (f.json || f.csv):
+		return errors.New("give only one of --json, --csv and --line")
+	case f.explain && (f.csv || f.line):
+		return errors.New("--explain prints tables, or JSON with --json; leave out --csv and --line")
+	case f.by != "" && (f.explain || f.line):
+		return errors.New("--explain and --line show one session; leave out --by")
 	}
-	if _, err := parseSince(f.since, time.Now()); err != nil {
+	_, err := parseSince(f.since, time.Now())
+	return err
+}
+
+func (f *costFlags) run(ctx context.Context) error {
+	if err := f.check(); err != nil {
 		return err
 	}
 	cfg, err := f.load()
@@ -170,11 +180,13 @@ func watch(ctx context.Context, b books, show func(ctx context.Context, prefix s
 
 // parseSince reads a span back from now, or a local date. No text is no limit.
 func parseSince(text string, now time.Time) (time.Time, error) {
-	switch text {
+	switch text = strings.ToLower(text); text {
 	case "":
 		return time.Time{}, nil
 	case "today":
 		text = now.Format(time.DateOnly)
+	case "yesterday":
+		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
 	}
 	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
 		return day, nil
@@ -187,5 +199,5 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if span, err := time.ParseDuration(text); err == nil && span >= 0 {
 		return now.Add(-span), nil
 	}
-	return time.Time{}, fmt.Errorf("--since %q is not a time; write 7d, 12h, today or 2026-01-31", text)
+	return time.Time{}, fmt.Errorf("--since %q is not a time; write 7d, 12h, today, yesterday or 2026-01-31", text)
 }

@@ -47,6 +47,7 @@ func execute() int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(runCommand(), serveCommand(), pageCommand(), costCommand(), pricesCommand(), cassetteCommand(), caCommand(), hooksCommand())
+	explainArgs(root)
 	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], cobra.ShellCompRequestCmd) {
 		addCompletions(root)
 	}
@@ -61,6 +62,21 @@ func execute() int {
 		tell(os.Stderr, strings.Split(strings.TrimSpace(err.Error()), "\n")...)
 	}
 	return code
+}
+
+// explainArgs has each command answer the wrong arguments with its usage.
+func explainArgs(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if err := check(cmd, args); err != nil {
+				return fmt.Errorf("%w; write `%s`, or see `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+			}
+			return nil
+		}
+	}
+	for _, child := range cmd.Commands() {
+		explainArgs(child)
+	}
 }
 
 func version() string {

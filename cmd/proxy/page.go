@@ -81,6 +81,10 @@ func onlyPage(proxy http.Handler, hasToken bool) http.Handler {
 			_, rest, _ = strings.Cut(rest, "/")
 			path = "/" + rest
 		}
+		if r.RequestURI == "/" && !hasToken { // the address as people type it
+			http.Redirect(w, r, "/_/", http.StatusFound)
+			return
+		}
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		if !reads || r.URL.IsAbs() || !strings.HasPrefix(path+"/", "/_/") {
 			http.Error(w, "modelhook: only the page at /_/ is served here; for model calls use `proxy serve`", http.StatusNotFound)

@@ -61,7 +61,7 @@ func noPrice(table *cost.Table, model string) error {
 			similar = append(similar, p.Model)
 		}
 	}
-	hint := ""
+	hint := "\n`proxy prices` lists the models that have one"
 	if cost.ForMedia(strings.ToLower(model)) {
 		hint = "\nthe tables have no rates for audio or images, so give the rates of the tokens that you use most"
 	} else if n := len(similar); n > 0 && n <= 50 { // more would tell nothing
@@ -112,12 +112,7 @@ func pricesSetCommand() *cobra.Command {
 				return err
 			}
 			tell(cmd.ErrOrStderr(), fmt.Sprintf("saved the price of %s in %s", row.Model, path))
-			if row.Output.USD > 0 && row.Output.USD < cost.Dollar/1000 {
-				tell(cmd.ErrOrStderr(), "that is very low; rates are per million tokens, not per token")
-			}
-			if !row.CacheRead.Known && row.When == (cost.When{}) {
-				tell(cmd.ErrOrStderr(), "cache reads count at the full input rate; add --cache-read if they cost less")
-			}
+			tell(cmd.ErrOrStderr(), doubts(row)...)
 			return nil
 		},
 	}
@@ -133,6 +128,20 @@ func pricesSetCommand() *cobra.Command {
 	flags.StringVar(&row.Tier, "tier", "", "only in the service tier with this `NAME`")
 	flags.Int64Var(&row.Above, "above", 0, "only for prompts of more than this many `TOKENS`")
 	return cmd
+}
+
+// doubts tells what in a price may not be what the user meant.
+func doubts(row cost.Row) (notes []string) {
+	if row.Output.USD > 0 && row.Output.USD < cost.Dollar/1000 {
+		notes = append(notes, "that is very low; rates are per million tokens, not per token")
+	}
+	if !row.CacheRead.Known && row.When == (cost.When{}) {
+		notes = append(notes, "cache reads count at the full input rate; add --cache-read if they cost less")
+	}
+	if row.Provider != "" && !cost.IsProvider(row.Provider) {
+		notes = append(notes, fmt.Sprintf("%q is not a known provider, so the price holds only for an upstream of that name", row.Provider))
+	}
+	return notes
 }
 
 func pricesUpdateCommand() *cobra.Command {

@@ -1,8 +1,10 @@
 package cost
 
 import (
+	"maps"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -50,6 +52,11 @@ func ProviderOf(host string) string {
 		}
 	}
 	return ""
+}
+
+// IsProvider reports whether ProviderOf gives a name, in any of its spellings, for some host.
+func IsProvider(name string) bool {
+	return slices.Contains(slices.Collect(maps.Values(hosts)), providerName(name))
 }
 
 // providerName turns another table's name for a provider into ours.

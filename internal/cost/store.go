@@ -2,6 +2,7 @@ package cost
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -67,6 +68,9 @@ func Set(row Row) (string, error) {
 		if file, err = read(path); err != nil {
 			return "", err
 		}
+	}
+	if row.When != (When{}) && find(file.byModel()[key{row.Provider, row.Model}], When{}) < 0 {
+		return "", fmt.Errorf("set your own plain price of %q first, with no --above or --tier", row.Model)
 	}
 	file.Rows = append(slices.DeleteFunc(file.Rows, func(r Row) bool {
 		return r.Provider == row.Provider && r.Model == row.Model && r.When == row.When

@@ -3,7 +3,9 @@ package ledger
 import (
 	"database/sql"
 	"errors"
+	"io"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -64,6 +66,9 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 		if err == nil {
 			err = statedir.CreatePrivate(path)
 		}
+		if err == nil {
+			err = checkIsDatabase(path)
+		}
 		if err == nil { // modeof, below, does not reach the index of the log
 			err = statedir.CreatePrivate(path + "-shm")
 		}
@@ -75,6 +80,21 @@ func sqliteFile(name string, locate func(string) (string, error)) backend {
 	})
 	b.path = func() (string, error) { return locate(name) }
 	return b
+}
+
+// checkIsDatabase keeps a mistyped path from getting SQLite's other files beside it.
+func checkIsDatabase(path string) error {
+	const magic = "SQLite format 3\x00"
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// A file that is being made, or was cut off then, is empty or starts with zeros.
+	if head, err := io.ReadAll(io.LimitReader(file, int64(len(magic)))); err != nil || !strings.HasPrefix(magic, strings.TrimRight(string(head), "\x00")) {
+		return errors.New("it is not a SQLite file; check --ledger")
+	}
+	return nil
 }
 
 func isBusy(err error) bool { return errors.Is(err, sqlite3.BUSY) }

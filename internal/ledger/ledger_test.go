@@ -211,6 +211,19 @@ func TestFilesAreLazyAndPrivate(t *testing.T) {
 	}
 }
 
+func TestAMistypedPathLeavesNoFiles(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte("notes"), 0o600))
+	check(t, os.Mkdir(filepath.Join(dir, "folder"), 0o700))
+	for _, name := range []string{"notes.txt", "folder"} {
+		if err := open(t, filepath.Join(dir, name)).ping(); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("got %v, want an error that names %s", err, name)
+		}
+	}
+	files, _ := os.ReadDir(dir)
+	equal(t, "files", len(files), 2)
+}
+
 func TestPasswordIsNeverPrinted(t *testing.T) {
 	socket := "host=" + t.TempDir()
 	for _, url := range []string{
