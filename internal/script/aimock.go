@@ -32,6 +32,7 @@ type fixture struct {
 	// sequence is the same for fixtures that differ only in sequenceIndex.
 	sequence digest
 	answer   conv.Answer
+	chaos    chaos
 }
 
 type match struct {
@@ -156,7 +157,7 @@ func (set *fixtures) answer(r *request) (conv.Answer, error) {
 	if !r.Stream {
 		a.CutAfter, a.Delay = nil, 0
 	}
-	return r.bound(a, f.pos, f.match.SequenceIndex != nil, "sequenceIndex")
+	return r.bound(f.chaos.strike(a, r), f.pos, f.match.SequenceIndex != nil, "sequenceIndex")
 }
 
 // chooseByTurn prefers the highest turnIndex that has been reached, then the first

@@ -31,20 +31,17 @@ func notChat(item *userfile.Node) string {
 }
 
 func newFixture(item *userfile.Node, n *notes) (*fixture, error) {
-	for _, f := range item.Fields {
-		if among(f.Key, []string{"chaos", "disconnectAfterMs"}) {
-			return nil, f.Errorf(`%q cannot be honoured: remove it, or write a script with "chance", "error" or "cut_after"`, f.Key)
-		}
-	}
 	var e struct {
-		Match     *match         `key:"match"`
-		Response  *userfile.Node `key:"response"`
-		Latency   number         `key:"latency"`
-		ChunkSize count          `key:"chunkSize"`
-		Truncate  *count         `key:"truncateAfterChunks"`
-		Profile   *userfile.Node `key:"streamingProfile"`
+		Match      *match         `key:"match"`
+		Response   *userfile.Node `key:"response"`
+		Latency    number         `key:"latency"`
+		ChunkSize  count          `key:"chunkSize"`
+		Truncate   *count         `key:"truncateAfterChunks"`
+		Profile    *userfile.Node `key:"streamingProfile"`
+		Disconnect *number        `key:"disconnectAfterMs"`
+		Chaos      chaos          `key:"chaos"`
 	}
-	if err := n.only(item, "match", "response", "latency", "chunkSize", "truncateAfterChunks", "streamingProfile").Decode(&e); err != nil {
+	if err := n.only(item, "match", "response", "latency", "chunkSize", "truncateAfterChunks", "streamingProfile", "disconnectAfterMs", "chaos").Decode(&e); err != nil {
 		return nil, err
 	}
 	if e.Match == nil || e.Response == nil {
@@ -53,10 +50,10 @@ func newFixture(item *userfile.Node, n *notes) (*fixture, error) {
 	if format := e.Match.ResponseFormat; format != nil && *format != "json_schema" {
 		return nil, item.Get("match").Get("responseFormat").Errorf(`"responseFormat" can be honoured only as "json_schema": match on another key`)
 	}
-	profile := struct {
-		First number `key:"ttft"`
-		Rate  number `key:"tps"`
-	}{}
+	var profile struct {
+		First *number `key:"ttft"`
+		Rate  number  `key:"tps"`
+	}
 	if e.Profile != nil {
 		if err := n.only(e.Profile, "ttft", "tps").Decode(&profile); err != nil {
 			return nil, err
@@ -66,8 +63,14 @@ func newFixture(item *userfile.Node, n *notes) (*fixture, error) {
 		e.Latency = 1000 / profile.Rate
 	}
 	a, err := fixtureResponse(e.Response, n)
-	a.Delay, a.Pace, a.ChunkSize, a.CutAfter = millis(profile.First), millis(e.Latency), int(e.ChunkSize), (*int)(e.Truncate)
-	return &fixture{pos: item.Pos, match: *e.Match, answer: a}, err
+	a.Pace, a.ChunkSize, a.CutAfter = millis(e.Latency), int(e.ChunkSize), (*int)(e.Truncate)
+	if a.Error == nil {
+		a.Delay = millis(*cmp.Or(profile.First, &e.Latency))
+	}
+	if e.Disconnect != nil {
+		a = disconnectAfter(a, millis(*e.Disconnect))
+	}
+	return &fixture{pos: item.Pos, match: *e.Match, answer: a, chaos: e.Chaos}, err
 }
 
 func millis(ms number) time.Duration { return time.Duration(ms * number(time.Millisecond)) }

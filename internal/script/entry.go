@@ -2,10 +2,7 @@ package script
 
 import (
 	"cmp"
-	"encoding/json"
-	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/agents"
@@ -28,7 +25,7 @@ type entry struct {
 	ChunkSize count         `key:"chunk_size"`
 	CutAfter  *count        `key:"cut_after"`
 	Times     *count        `key:"times"`
-	Chance    *number       `key:"chance"`
+	Chance    *chance       `key:"chance"`
 	Expect    condition     `key:"expect"`
 }
 
@@ -43,18 +40,15 @@ func (e *entry) check(n *userfile.Node, what string) error {
 		return n.Errorf("the %s is empty: give it text, shell, tool_calls or error", what)
 	case e.Error != nil && e.CutAfter != nil:
 		return n.Errorf(`the %s has both "error" and "cut_after": keep one`, what)
-	case e.Chance != nil && *e.Chance > 1:
-		return n.Get("chance").Errorf(`"chance" needs a number from 0 to 1, such as 0.25`)
 	case e.Times != nil && *e.Times == 0:
 		return n.Get("times").Errorf(`"times" needs 1 or more: leave it out for no limit`)
 	}
 	return nil
 }
 
-// due reports whether "times" and "chance" allow one more use. The index keeps the
-// chances of different entries apart.
+// due reports whether "times" and "chance" allow one more use.
 func (e *entry) due(used int, r *request, seed int64, index int) bool {
-	return (e.Times == nil || used < int(*e.Times)) && (e.Chance == nil || r.roll(seed, index) < float64(*e.Chance))
+	return (e.Times == nil || used < int(*e.Times)) && (e.Chance == nil || e.Chance.comesUp(r, seed, index))
 }
 
 // build uses the tools that the agent offered, not those left by hooks, so that a
@@ -94,107 +88,4 @@ func detach(a conv.Answer) conv.Answer {
 		a.Reply.ToolCalls[i].Args = slices.Clone(c.Args)
 	}
 	return a
-}
-
-type toolCall struct {
-	Name      string          `key:"name"`
-	Args      json.RawMessage `key:"args"`
-	ID        string          `key:"id"`
-	Namespace string          `key:"namespace"`
-}
-
-func (c *toolCall) DecodeNode(n *userfile.Node) error {
-	type plain toolCall
-	c.Args = json.RawMessage("{}")
-	if err := n.Decode((*plain)(c)); err != nil {
-		return err
-	}
-	if c.Name == "" {
-		return n.Errorf(`the tool call needs a "name"`)
-	}
-	if c.Args[0] != '{' && c.Args[0] != '"' {
-		return n.Get("args").Errorf(`"args" needs keys with values, or text for a tool that takes free text`)
-	}
-	return nil
-}
-
-type failure struct {
-	Status     int           `key:"status"`
-	Message    string        `key:"message"`
-	RetryAfter time.Duration `key:"retry_after"`
-	After      *count        `key:"after"`
-}
-
-func (f *failure) DecodeNode(n *userfile.Node) error {
-	type plain failure
-	f.Status = http.StatusInternalServerError
-	if n.Kind != userfile.Object {
-		return n.Errorf(`"error" needs keys with values, as in {"status": 429}`)
-	}
-	if err := n.Decode((*plain)(f)); err != nil {
-		return err
-	}
-	f.Message = cmp.Or(f.Message, http.StatusText(f.Status), "mock error")
-	return checkStatus(n, f.Status)
-}
-
-func checkStatus(n *userfile.Node, status int) error {
-	if status < 400 || status > 599 {
-		return n.Errorf(`an error's "status" needs a number from 400 to 599, not %d`, status)
-	}
-	return nil
-}
-
-type usage struct {
-	Input      count `key:"input"`
-	Output     count `key:"output"`
-	CacheRead  count `key:"cache_read"`
-	CacheWrite count `key:"cache_write"`
-	Reasoning  count `key:"reasoning"`
-}
-
-func (u *usage) DecodeNode(n *userfile.Node) error {
-	type plain usage
-	if err := n.Decode((*plain)(u)); err != nil {
-		return err
-	}
-	if u.Reasoning > u.Output {
-		return n.Errorf(`"reasoning" is a share of "output": raise "output" to %d or more`, u.Reasoning)
-	}
-	return nil
-}
-
-func (u *usage) tokens() llm.Usage {
-	return llm.Usage{Input: int64(u.Input), Output: int64(u.Output), CacheRead: int64(u.CacheRead),
-		CacheWrite: int64(u.CacheWrite), Reasoning: int64(u.Reasoning)}
-}
-
-type finish llm.Finish
-
-func (f *finish) DecodeNode(n *userfile.Node) error {
-	i, err := n.Choose("finish", "stop", "length", "safety", "other", "max_tokens", "content_filter", "end_turn", "tool_calls", "tool_use")
-	*f = finish([]llm.Finish{llm.FinishStop, llm.FinishLength, llm.FinishSafety, llm.FinishOther,
-		llm.FinishLength, llm.FinishSafety, llm.FinishStop, llm.FinishStop, llm.FinishStop}[i])
-	return err
-}
-
-const maxNumber = 1e9
-
-type count int
-
-func (c *count) DecodeNode(n *userfile.Node) error {
-	if n.Decode((*int)(c)) != nil || *c < 0 || *c > maxNumber {
-		return n.Errorf("expected a whole number from 0 to a billion, not %.40q", cmp.Or(n.Text, n.Kind.String()))
-	}
-	return nil
-}
-
-type number float64
-
-func (f *number) DecodeNode(n *userfile.Node) error {
-	v, err := strconv.ParseFloat(n.Text, 64)
-	if *f = number(v); err == nil && v >= 0 && v <= maxNumber {
-		return nil
-	}
-	return n.Errorf("expected a number from 0 up, such as 0.25, not %.40q", cmp.Or(n.Text, n.Kind.String()))
 }

@@ -1,11 +1,13 @@
 package script
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelhook/modelhook/internal/conv"
 )
@@ -33,6 +35,44 @@ func TestFixtures(t *testing.T) {
 	notes := []string{`s:2: skipped a fixture that is not for chat: it has "inputText"`, `s:4: "reasoning" has no effect here`}
 	if !slices.Equal(s.Notes(), notes) {
 		t.Errorf("got notes %q, want %q", s.Notes(), notes)
+	}
+}
+
+func TestFixtureFaults(t *testing.T) {
+	with := func(keys string) *Script {
+		return parse(t, "fixtures: [{match: {}, response: {content: abcd}, chunkSize: 1, "+keys+"}]")
+	}
+	const ms, whole = time.Millisecond, -1
+	for keys, c := range map[string]struct {
+		cut   int
+		delay time.Duration
+	}{
+		"disconnectAfterMs: 5":                                         {whole, 0},
+		"latency: 10, disconnectAfterMs: 5":                            {0, 5 * ms},
+		"latency: 10, disconnectAfterMs: 35":                           {3, 10 * ms},
+		"latency: 10, disconnectAfterMs: 65":                           {whole, 10 * ms},
+		"latency: 10, disconnectAfterMs: 35, truncateAfterChunks: 2":   {2, 10 * ms},
+		"streamingProfile: {ttft: 0, tps: 100}, disconnectAfterMs: 35": {4, 0},
+		"chaos: {disconnectRate: 1, latencyMs: 7, malformedRate: 0}":   {0, 7 * ms},
+	} {
+		a, err := with(keys).Answer(&conv.Call{Stream: true})
+		if cut := *cmp.Or(a.CutAfter, new(whole)); err != nil || cut != c.cut || a.Delay != c.delay {
+			t.Errorf("%s: got %v, a cut after %d and a delay of %v; want %d and %v", keys, err, cut, a.Delay, c.cut, c.delay)
+		}
+	}
+	want(t, with("latency: 10, disconnectAfterMs: 5"), ask("not streamed"), "abcd")
+	want(t, with("chaos: {dropRate: 1, rateLimitRate: 1}"), ask("a"), "500")
+	want(t, with("chaos: {rateLimitRate: 1, disconnectRate: 1}"), ask("a"), "429")
+
+	var runs [2]string
+	for i := range runs {
+		s := with("chaos: {dropRate: 0.25}")
+		for range 200 {
+			runs[i] += outcome(s, ask("a"))
+		}
+	}
+	if n := strings.Count(runs[0], "500"); runs[0] != runs[1] || n < 30 || n > 70 {
+		t.Errorf("got %d faults in 200 calls; want about 50, and the same in both runs", n)
 	}
 }
 

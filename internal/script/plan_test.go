@@ -142,18 +142,18 @@ func TestStateIsBounded(t *testing.T) {
 
 func TestBadEntries(t *testing.T) {
 	for text, message := range map[string]string{
-		"steps: [{text: a, times: 2}]":                                            "between a fault and a reply",
-		"steps: [{text: a, when: {prompt: a}}]":                                   `move it to "rules"`,
-		"rules: [{text: a, when: {prompt: (}}]":                                   "RE2",
-		"rules: [{text: a, when: {prompt: }}]":                                    "has no value",
-		"rules: [{text: a, chance: 25}]":                                          "from 0 to 1",
-		"rules: [{error: {status: 200}}]":                                         "400 to 599",
-		"rules: [{text: a, cut_after: -1}]":                                       "whole number",
-		"rules: [{text: a, usage: {reasoning: 1}}]":                               "a share of",
-		"fixtures: [{match: {}, response: {content: a}, chaos: {}}]":              `"chaos" cannot be honoured`,
-		"fixtures: [{match: {userMesage: a}, response: {content: a}}]":            "did you mean",
-		"fixtures: [{match: {}, response: {toolCalls: {name: a, arguments: x}}}]": "JSON object",
-		`{"method":"generateContent","response":{"promptFeedback":{}}}`:           `"promptFeedback"`,
+		"steps: [{text: a, times: 2}]":                                               "between a fault and a reply",
+		"steps: [{text: a, when: {prompt: a}}]":                                      `move it to "rules"`,
+		"rules: [{text: a, when: {prompt: (}}]":                                      "RE2",
+		"rules: [{text: a, when: {prompt: }}]":                                       "has no value",
+		"rules: [{text: a, chance: 25}]":                                             "from 0 to 1",
+		"rules: [{error: {status: 200}}]":                                            "400 to 599",
+		"rules: [{text: a, cut_after: -1}]":                                          "whole number",
+		"rules: [{text: a, usage: {reasoning: 1}}]":                                  "a share of",
+		"fixtures: [{match: {}, response: {content: a}, chaos: {malformedRate: 1}}]": `"malformedRate" cannot be honoured`,
+		"fixtures: [{match: {userMesage: a}, response: {content: a}}]":               "did you mean",
+		"fixtures: [{match: {}, response: {toolCalls: {name: a, arguments: x}}}]":    "JSON object",
+		`{"method":"generateContent","response":{"promptFeedback":{}}}`:              `"promptFeedback"`,
 	} {
 		if _, err := Parse("s", []byte(text)); err == nil || !strings.HasPrefix(err.Error(), "s:1: ") || !strings.Contains(err.Error(), message) {
 			t.Errorf("%s: got %v, want %s", text, err, message)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"sync"
 
 	"github.com/modelhook/modelhook/internal/agents"
@@ -105,15 +104,7 @@ func (s *Script) Reset(session string) {
 }
 
 // Notes names what the file holds that has no effect, to show once at the start.
-func (s *Script) Notes() []string {
-	lines := slices.Clone(s.notes.lines)
-	for i, more := range s.notes.repeats {
-		if more > 0 {
-			lines[i] += fmt.Sprintf(" (and %d more like it)", more)
-		}
-	}
-	return lines
-}
+func (s *Script) Notes() []string { return s.notes.list() }
 
 // SideAnswer returns the stock answer to a side call.
 func SideAnswer(call *conv.Call) conv.Answer {
@@ -122,55 +113,6 @@ func SideAnswer(call *conv.Call) conv.Answer {
 		text = example(call.Schema)
 	}
 	return conv.Answer{Reply: llm.Reply{Text: text, Finish: llm.FinishStop}}
-}
-
-// notes keeps each remark once, with the first place that it applies to.
-type notes struct {
-	lines   []string
-	repeats []int
-	index   map[string]int
-}
-
-func (n *notes) add(pos userfile.Pos, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if i, ok := n.index[text]; ok {
-		n.repeats[i]++
-		return
-	}
-	if n.index == nil {
-		n.index = map[string]int{}
-	}
-	n.index[text] = len(n.lines)
-	n.lines, n.repeats = append(n.lines, pos.String()+": "+text), append(n.repeats, 0)
-}
-
-// only returns an object with just the given keys, and notes each of the others.
-func (n *notes) only(object *userfile.Node, keys ...string) *userfile.Node {
-	kept := *object
-	kept.Fields = n.drop(object, func(key string) bool { return !among(key, keys) })
-	return &kept
-}
-
-// without returns an object without the given keys, and notes those that it had.
-func (n *notes) without(object *userfile.Node, keys ...string) *userfile.Node {
-	kept := *object
-	kept.Fields = n.drop(object, func(key string) bool { return among(key, keys) })
-	return &kept
-}
-
-func (n *notes) drop(object *userfile.Node, unused func(string) bool) (kept []userfile.Field) {
-	for _, f := range object.Fields {
-		if unused(f.Key) {
-			n.add(f.Pos, "%.80q has no effect here", f.Key)
-		} else {
-			kept = append(kept, f)
-		}
-	}
-	return kept
-}
-
-func among(key string, keys []string) bool {
-	return slices.ContainsFunc(keys, func(k string) bool { return userfile.SameKey(k, key) })
 }
 
 func miss(format string, args ...any) (conv.Answer, error) {

@@ -1,0 +1,67 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// notes keeps each remark once, with the first place that it applies to.
+type notes struct {
+	lines   []string
+	repeats []int
+	index   map[string]int
+}
+
+func (n *notes) add(pos userfile.Pos, format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if i, ok := n.index[text]; ok {
+		n.repeats[i]++
+		return
+	}
+	if n.index == nil {
+		n.index = map[string]int{}
+	}
+	n.index[text] = len(n.lines)
+	n.lines, n.repeats = append(n.lines, pos.String()+": "+text), append(n.repeats, 0)
+}
+
+func (n *notes) list() []string {
+	lines := slices.Clone(n.lines)
+	for i, more := range n.repeats {
+		if more > 0 {
+			lines[i] += fmt.Sprintf(" (and %d more like it)", more)
+		}
+	}
+	return lines
+}
+
+// only returns an object with just the given keys, and notes each of the others.
+func (n *notes) only(object *userfile.Node, keys ...string) *userfile.Node {
+	kept := *object
+	kept.Fields = n.drop(object, func(key string) bool { return !among(key, keys) })
+	return &kept
+}
+
+// without returns an object without the given keys, and notes those that it had.
+func (n *notes) without(object *userfile.Node, keys ...string) *userfile.Node {
+	kept := *object
+	kept.Fields = n.drop(object, func(key string) bool { return among(key, keys) })
+	return &kept
+}
+
+func (n *notes) drop(object *userfile.Node, unused func(string) bool) (kept []userfile.Field) {
+	for _, f := range object.Fields {
+		if unused(f.Key) {
+			n.add(f.Pos, "%.80q has no effect here", f.Key)
+		} else {
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+func among(key string, keys []string) bool {
+	return slices.ContainsFunc(keys, func(k string) bool { return userfile.SameKey(k, key) })
+}

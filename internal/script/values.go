@@ -1,0 +1,129 @@
+package script
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/modelhook/modelhook/internal/userfile"
+	"github.com/modelhook/modelhook/llm"
+)
+
+type toolCall struct {
+	Name      string          `key:"name"`
+	Args      json.RawMessage `key:"args"`
+	ID        string          `key:"id"`
+	Namespace string          `key:"namespace"`
+}
+
+func (c *toolCall) DecodeNode(n *userfile.Node) error {
+	type plain toolCall
+	c.Args = json.RawMessage("{}")
+	if err := n.Decode((*plain)(c)); err != nil {
+		return err
+	}
+	if c.Name == "" {
+		return n.Errorf(`the tool call needs a "name"`)
+	}
+	if c.Args[0] != '{' && c.Args[0] != '"' {
+		return n.Get("args").Errorf(`"args" needs keys with values, or text for a tool that takes free text`)
+	}
+	return nil
+}
+
+type failure struct {
+	Status     int           `key:"status"`
+	Message    string        `key:"message"`
+	RetryAfter time.Duration `key:"retry_after"`
+	After      *count        `key:"after"`
+}
+
+func (f *failure) DecodeNode(n *userfile.Node) error {
+	type plain failure
+	f.Status = http.StatusInternalServerError
+	if n.Kind != userfile.Object {
+		return n.Errorf(`"error" needs keys with values, as in {"status": 429}`)
+	}
+	if err := n.Decode((*plain)(f)); err != nil {
+		return err
+	}
+	f.Message = cmp.Or(f.Message, http.StatusText(f.Status), "mock error")
+	return checkStatus(n, f.Status)
+}
+
+func checkStatus(n *userfile.Node, status int) error {
+	if status < 400 || status > 599 {
+		return n.Errorf(`an error's "status" needs a number from 400 to 599, not %d`, status)
+	}
+	return nil
+}
+
+type usage struct {
+	Input      count `key:"input"`
+	Output     count `key:"output"`
+	CacheRead  count `key:"cache_read"`
+	CacheWrite count `key:"cache_write"`
+	Reasoning  count `key:"reasoning"`
+}
+
+func (u *usage) DecodeNode(n *userfile.Node) error {
+	type plain usage
+	if err := n.Decode((*plain)(u)); err != nil {
+		return err
+	}
+	if u.Reasoning > u.Output {
+		return n.Errorf(`"reasoning" is a share of "output": raise "output" to %d or more`, u.Reasoning)
+	}
+	return nil
+}
+
+func (u *usage) tokens() llm.Usage {
+	return llm.Usage{Input: int64(u.Input), Output: int64(u.Output), CacheRead: int64(u.CacheRead),
+		CacheWrite: int64(u.CacheWrite), Reasoning: int64(u.Reasoning)}
+}
+
+type finish llm.Finish
+
+func (f *finish) DecodeNode(n *userfile.Node) error {
+	i, err := n.Choose("finish", "stop", "length", "safety", "other", "max_tokens", "content_filter", "end_turn", "tool_calls", "tool_use")
+	*f = finish([]llm.Finish{llm.FinishStop, llm.FinishLength, llm.FinishSafety, llm.FinishOther,
+		llm.FinishLength, llm.FinishSafety, llm.FinishStop, llm.FinishStop, llm.FinishStop}[i])
+	return err
+}
+
+const maxNumber = 1e9
+
+type count int
+
+func (c *count) DecodeNode(n *userfile.Node) error {
+	if n.Decode((*int)(c)) != nil || *c < 0 || *c > maxNumber {
+		return n.Errorf("expected a whole number from 0 to a billion, not %.40q", cmp.Or(n.Text, n.Kind.String()))
+	}
+	return nil
+}
+
+type number float64
+
+func (f *number) DecodeNode(n *userfile.Node) error {
+	v, err := strconv.ParseFloat(n.Text, 64)
+	if *f = number(v); err == nil && v >= 0 && v <= maxNumber {
+		return nil
+	}
+	return n.Errorf("expected a number from 0 up, such as 0.25, not %.40q", cmp.Or(n.Text, n.Kind.String()))
+}
+
+type chance float64
+
+func (c *chance) DecodeNode(n *userfile.Node) error {
+	if n.Decode((*number)(c)) != nil || *c > 1 {
+		return n.Errorf("a chance needs a number from 0 to 1, such as 0.25, not %.40q", cmp.Or(n.Text, n.Kind.String()))
+	}
+	return nil
+}
+
+// comesUp draws a lot. The index keeps the chances of one call apart.
+func (c chance) comesUp(r *request, seed int64, index int) bool {
+	return c > 0 && r.roll(seed, index) < float64(c)
+}
