@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/agents"
@@ -67,9 +66,6 @@ func (c *call) respond(ctx context.Context, answer conv.Answer, status int, fram
 	if answer.CutAfter != nil {
 		body.end = errScriptedCut
 	}
-	if body.pace == 0 {
-		body.frames = []string{strings.Join(frames, "")}
-	}
 	return &http.Response{StatusCode: status, Body: io.NopCloser(body), ContentLength: -1,
 		Header: http.Header{"Content-Type": {"application/json"}, sourceHeader: {string(c.source)}}}, nil
 }
@@ -84,19 +80,21 @@ type playback struct {
 	end    error
 }
 
-func (p *playback) Read(buf []byte) (int, error) {
-	for len(p.frames) > 0 && p.frames[0] == "" {
+func (p *playback) Read(buf []byte) (n int, _ error) {
+	for len(p.frames) > 0 && n < len(buf) {
+		copied := copy(buf[n:], p.frames[0])
+		if n, p.frames[0] = n+copied, p.frames[0][copied:]; p.frames[0] != "" || n > 0 && p.pace > 0 {
+			break
+		}
 		if p.frames = p.frames[1:]; len(p.frames) > 0 {
 			if err := pause(p.ctx, p.pace); err != nil {
 				return 0, err
 			}
 		}
 	}
-	if len(p.frames) == 0 {
+	if n == 0 && len(p.frames) == 0 {
 		return 0, p.end
 	}
-	n := copy(buf, p.frames[0])
-	p.frames[0] = p.frames[0][n:]
 	return n, nil
 }
 

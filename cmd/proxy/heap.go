@@ -8,10 +8,10 @@ import (
 )
 
 // minHeap is how far the heap may always grow before it is collected.
-const minHeap = 32 << 20
+const minHeap = 24 << 20
 
-// collectLessOften tunes the collector, unless the user has. Each call leaves a
-// large request behind, and with little else alive Go would collect every few calls.
+// collectLessOften tunes the collector, unless the user has. With so little alive,
+// Go would collect every few calls.
 func collectLessOften() {
 	if os.Getenv("GOGC") != "" {
 		return

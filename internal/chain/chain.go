@@ -177,6 +177,19 @@ func (h *hook) run(ctx context.Context, in *hooks.Input) (*hooks.Output, error) 
 	timeout := cmp.Or(h.Timeout, hooks.DefaultTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it timed out after %v", timeout))
 	defer cancel()
+	handle := h.handleAside
+	if readsJSON(h.Handler) { // these are ours, and end with ctx
+		handle = h.Handler.Handle
+	}
+	out, err := handle(ctx, in)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return cmp.Or(out, &hooks.Output{}), nil
+}
+
+// handleAside calls a handler that may panic, or ignore ctx and have to be left behind.
+func (h *hook) handleAside(ctx context.Context, in *hooks.Input) (*hooks.Output, error) {
 	var (
 		out *hooks.Output
 		err error
@@ -193,16 +206,12 @@ func (h *hook) run(ctx context.Context, in *hooks.Input) (*hooks.Output, error) 
 	}()
 	select {
 	case <-done:
-		if err != nil {
-			return nil, cmp.Or(context.Cause(ctx), err)
-		}
-		return cmp.Or(out, &hooks.Output{}), nil
+		return out, err
 	case <-ctx.Done():
 	}
-	// A handler needs a moment to end its process; one that ignores ctx is left behind.
 	select {
 	case <-done:
-	case <-time.After(time.Second):
+	case <-time.After(time.Second): // a handler needs a moment to end its process
 	}
 	return nil, context.Cause(ctx)
 }

@@ -105,8 +105,12 @@ func (c *Call) filterTools(keep func(toolName) bool) {
 		return c.policy.denies(self) || !keep(self) && len(agents.Nested(t.View())) == 0
 	})
 	for _, p := range c.req.Parts {
-		if (p.Kind == conv.System || p.Kind == conv.User) && c.host.Input.Agent != "" {
-			p.Value.SetStr(agents.WithoutDeferred(p.Value.Str(), func(name string) bool { return !keep(toolName{name: name}) }))
+		if p.Kind != conv.System && p.Kind != conv.User || c.host.Input.Agent == "" {
+			continue
+		}
+		text := p.Value.Str()
+		if kept := agents.WithoutDeferred(text, func(name string) bool { return !keep(toolName{name: name}) }); kept != text {
+			p.Value.SetStr(kept)
 		}
 	}
 }

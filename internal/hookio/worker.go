@@ -167,32 +167,19 @@ func (p *process) ready() bool {
 	return false
 }
 
-func (p *process) ask(ctx context.Context, input []byte) ([]byte, error) {
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		_, _ = p.stdin.Write(input) // a failure shows as an exit or a timeout
-	}()
-	var answer []byte
-	for answers := p.answers; answers != nil || written != nil; {
-		select {
-		case answer = <-answers:
-			answers = nil
-		case <-written:
-			written = nil
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-p.done:
-			if answer == nil {
-				return nil, p.err
-			}
-			if written != nil {
-				<-written // the pipe is closed, and input must be free when we return
-			}
-			return answer, nil
-		}
+func (p *process) ask(ctx context.Context, input []byte) (answer []byte, err error) {
+	// Ending the process also ends a write that it does not take.
+	spare := context.AfterFunc(ctx, func() { p.kill(context.Cause(ctx)) })
+	_, _ = p.stdin.Write(input) // a failure shows as an exit or a timeout
+	select {
+	case answer = <-p.answers:
+	case <-p.done:
+		err = p.err
 	}
-	return answer, nil
+	if !spare() {
+		return nil, context.Cause(ctx)
+	}
+	return answer, err
 }
 
 func (p *process) stop() {

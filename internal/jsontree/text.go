@@ -70,9 +70,12 @@ func Quote(s string) string {
 	return b.String()
 }
 
+// quotedSize is a guess that is seldom too small.
+func quotedSize(s string) int { return len(s) + len(s)/16 + len(`""`) }
+
 func quote(b *strings.Builder, s string) {
 	s = validUTF8(s)
-	b.Grow(len(s) + len(s)/16 + 2)
+	b.Grow(quotedSize(s))
 	b.WriteByte('"')
 	for {
 		i := plainRun(s, 0)
@@ -97,8 +100,19 @@ type Raw string
 // Format fills each ? in a JSON template with the next argument: a string is
 // quoted, and a [Raw], number or boolean is inserted as it prints.
 func Format(template string, args ...any) string {
+	size := len(template)
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			size += quotedSize(arg)
+		case Raw:
+			size += len(arg)
+		default:
+			size += len("9876543210")
+		}
+	}
 	var b strings.Builder
-	b.Grow(len(template) + 16*len(args))
+	b.Grow(size)
 	for _, arg := range args {
 		before, after, _ := strings.Cut(template, "?")
 		b.WriteString(before)

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -163,7 +164,7 @@ func (b *Block) Content() string { return b.content.String() }
 
 // ToolCall returns a call block as hooks see it.
 func (b *Block) ToolCall() llm.ToolCall {
-	return llm.ToolCall{ID: b.ID, Name: b.Name, Namespace: b.Namespace, Args: argsView(b.Content(), b.FreeText)}
+	return llm.ToolCall{ID: b.ID, Name: b.Name, Namespace: b.Namespace, Args: json.RawMessage(argsView(b.Content(), b.FreeText))}
 }
 
 // Sent reports whether any of the block has gone to the client.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -128,23 +129,25 @@ func mediaDigest(block *Node) string {
 }
 
 // Args returns a call's arguments: an object, or a string if they are not one.
-func (p Part) Args() json.RawMessage {
+func (p Part) Args() json.RawMessage { return json.RawMessage(p.argsJSON()) }
+
+func (p Part) argsJSON() string {
 	if p.Value.IsString() {
 		return argsView(p.Value.Str(), p.FreeText)
 	}
-	return argsView(p.Value.Raw(), false)
+	return cmp.Or(p.Value.Raw(), "{}")
 }
 
-func argsView(text string, freeText bool) json.RawMessage {
+func argsView(text string, freeText bool) string {
 	if !freeText {
 		if strings.TrimSpace(text) == "" {
-			return json.RawMessage("{}")
+			return "{}"
 		}
 		if n, err := jsontree.Parse(text); err == nil && !n.IsString() {
-			return json.RawMessage(n.Raw())
+			return n.Raw()
 		}
 	}
-	return json.RawMessage(jsontree.Quote(text))
+	return jsontree.Quote(text)
 }
 
 // resultTexts returns the strings that make up a result: the result itself, its

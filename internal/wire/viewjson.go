@@ -101,7 +101,7 @@ func (w *viewWriter) tool(t Tool) {
 
 func (w *viewWriter) result(p Part, call *Part) {
 	if w.item(`{"id":`, jsontree.Quote(p.ID), `,"name":`, jsontree.Quote(p.Name)); call != nil {
-		w.value(`,"args":`, string(call.Args()))
+		w.value(`,"args":`, call.argsJSON())
 	}
 	texts := p.resultTexts()
 	if len(texts) == 0 {
