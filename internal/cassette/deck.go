@@ -59,14 +59,10 @@ func Open(o Options) (*Deck, error) {
 	var seed []byte
 	var err error
 	if d.Replays() {
-		var note string
-		seed, note, err = d.tape.load(o.Replay)
+		seed, d.notes, err = d.tape.load(o.Replay)
 		firstFill := errors.Is(err, fs.ErrNotExist) && filepath.Clean(o.Replay) == filepath.Clean(o.Record)
 		if err != nil && !firstFill {
 			return nil, err
-		}
-		if note != "" {
-			d.notes = append(d.notes, note)
 		}
 	}
 	if d.Records() {

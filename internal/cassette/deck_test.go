@@ -254,7 +254,7 @@ func TestATornLineLosesOnlyItsCall(t *testing.T) {
 func TestAsEditorsSaveIt(t *testing.T) {
 	good := read(sample)
 	wide := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(good))
-	for _, text := range []string{"\ufeff" + good, strings.ReplaceAll(good, "\n", "\r\n\r\n"), strings.TrimSpace(good), wide} {
+	for _, text := range []string{"\ufeff" + good, strings.ReplaceAll(good, "\n", "\r\n\r\n"), strings.TrimSpace(good), wide, wide[2:], strings.ReplaceAll(good, "\n", "\r")} {
 		if err := replay(Options{Replay: write(t, text)}, ask("Write /srv/app/x")); err != nil {
 			t.Error(err)
 		}

@@ -6,9 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sync"
 
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/userfile"
@@ -26,21 +24,16 @@ type responses struct {
 	queues map[string][]conv.Answer
 }
 
-var (
-	responseLine = regexp.MustCompile(`^\s*\{[ \t]*"(method|response)"\s*:`)
-	lineEnd      = regexp.MustCompile(`\r\n?`)
-)
+var responseLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*\{[ \t]*"(method|response)"\s*:`) })
 
-// responsesText returns data as UTF-8, and whether it is a .responses file.
-func responsesText(name string, data []byte) ([]byte, bool) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err == nil && (strings.EqualFold(filepath.Ext(name), ".responses") || responseLine.Match(text))
+func isResponses(name string, text []byte) bool {
+	return strings.EqualFold(filepath.Ext(name), ".responses") || responseLine().Match(text)
 }
 
 // jsonLines parses the lines as one list, in which each keeps its number.
 func jsonLines(name string, text []byte) ([]*userfile.Node, error) {
 	list := []byte(`{"lines":[`)
-	for line := range bytes.Lines(lineEnd.ReplaceAll(text, []byte("\n"))) {
+	for line := range bytes.Lines(text) {
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			list = append(append(list, bytes.TrimSuffix(line, []byte(","))...), ',')
 		}

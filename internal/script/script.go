@@ -3,9 +3,7 @@
 package script
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 
@@ -15,12 +13,8 @@ import (
 	"github.com/modelhook/modelhook/llm"
 )
 
-const (
-	// sideText answers a side call that asks for no schema, such as one for a title.
-	sideText = "mock"
-	// maxFile is as much as userfile takes.
-	maxFile = 16 << 20
-)
+// sideText answers a side call that asks for no schema, such as one for a title.
+const sideText = "mock"
 
 // Script is a loaded file and what each session has used of it. It is safe for
 // concurrent use.
@@ -42,12 +36,7 @@ func Load(path string) (*Script, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return build(func(n *notes) (source, error) { return loadFixtureFolder(path, n) })
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	data, err := userfile.ReadBytes(path)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +47,7 @@ func Load(path string) (*Script, error) {
 // extension, if it has one, gives the syntax.
 func Parse(name string, data []byte) (*Script, error) {
 	return build(func(n *notes) (source, error) {
-		if text, ok := responsesText(name, data); ok {
+		if text := userfile.UTF8(data); isResponses(name, text) {
 			return parseResponses(name, text, n)
 		}
 		root, err := userfile.Parse(name, data)

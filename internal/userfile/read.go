@@ -8,12 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 const (
@@ -27,6 +23,15 @@ var errTooDeep = fmt.Errorf("values are nested more than %d deep: flatten them",
 
 // Read reads and parses a file.
 func Read(path string) (*Node, error) {
+	data, err := ReadBytes(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// ReadBytes reads a file that is small enough to parse.
+func ReadBytes(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
@@ -36,14 +41,21 @@ func Read(path string) (*Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
-	return Parse(path, data)
+	return data, checkSize(path, data)
+}
+
+func checkSize(name string, data []byte) error {
+	if len(data) > maxSize {
+		return fmt.Errorf("%s: the file is larger than %d MiB: split it", name, maxSize>>20)
+	}
+	return nil
 }
 
 // Parse parses data in the format that name's extension, or else its first line,
 // shows. An empty file is a Null node.
 func Parse(name string, data []byte) (*Node, error) {
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("%s: the file is larger than %d MiB: split it", name, maxSize>>20)
+	if err := checkSize(name, data); err != nil {
+		return nil, err
 	}
 	src, err := newSource(name, data)
 	if err != nil {
@@ -61,54 +73,6 @@ func Parse(name string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	return root, nil
-}
-
-// source is a file's text as UTF-8 with LF line ends.
-type source struct {
-	name     string
-	text     []byte
-	newlines []int
-}
-
-func newSource(name string, data []byte) (*source, error) {
-	data = bytes.TrimLeft(fromUTF16(data), "\ufeff")
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	s := &source{name: name, text: bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))}
-	for i := 0; i < len(s.text); {
-		r, size := utf8.DecodeRune(s.text[i:])
-		if r == 0 || r == utf8.RuneError && size == 1 {
-			return nil, s.at(i).Errorf("this is not UTF-8 or UTF-16 text: save the file as UTF-8")
-		}
-		if r == '\n' {
-			s.newlines = append(s.newlines, i)
-		}
-		i += size
-	}
-	return s, nil
-}
-
-// fromUTF16 converts data if a byte order mark, or an ASCII first character, shows UTF-16.
-func fromUTF16(data []byte) []byte {
-	var order unicode.Endianness
-	switch {
-	case len(data) < 2:
-		return data
-	case data[0] == 0xff && data[1] == 0xfe, data[1] == 0:
-		order = unicode.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0:
-		order = unicode.BigEndian
-	default:
-		return data
-	}
-	if text, err := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data); err == nil {
-		return text
-	}
-	return data
-}
-
-func (s *source) at(offset int) Pos {
-	before, _ := slices.BinarySearch(s.newlines, offset)
-	return Pos{s.name, before + 1}
 }
 
 var (

@@ -1,0 +1,94 @@
+package cassette
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+const maxFileSize = 256 << 20
+
+// readTape reads a cassette that must hold a call.
+func readTape(path string) (t *tape, notes []string, err error) {
+	t = newTape()
+	if _, notes, err = t.load(path); err != nil {
+		return nil, nil, err
+	}
+	if len(t.recordings) == 0 {
+		return nil, nil, fmt.Errorf("%s holds no calls: make a cassette with --record", path)
+	}
+	return t, notes, nil
+}
+
+// load reads a cassette into an empty tape. It returns the lines that are whole,
+// and a note if the last one is not.
+func (t *tape) load(path string) (whole []byte, notes []string, err error) {
+	data, err := readText(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	data = bytes.TrimRight(data, "\x00 \t\r\n") // a power cut can leave zeros
+	number, offset := 0, 0
+	for text := range bytes.Lines(data) {
+		number, offset = number+1, offset+len(text)
+		if text = bytes.TrimSpace(text); len(text) == 0 {
+			continue
+		}
+		err := t.parse(text, number)
+		if errors.Is(err, io.ErrUnexpectedEOF) && offset == len(data) {
+			return whole, []string{fmt.Sprintf("%s:%d: the last line is cut short, so that call is left out", path, number)}, nil
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("%s:%d: cannot read this cassette line: %w; restore the file or record it again", path, number, err)
+		}
+		whole = append(append(whole, text...), '\n')
+	}
+	return whole, nil, nil
+}
+
+func (t *tape) parse(text []byte, number int) error {
+	var l line
+	dec := json.NewDecoder(bytes.NewReader(text))
+	dec.DisallowUnknownFields()
+	switch err := dec.Decode(&l); {
+	case l.Version > version:
+		return fmt.Errorf("format version %d needs a newer modelhook", l.Version)
+	case err != nil:
+		return err
+	case int(dec.InputOffset()) != len(text):
+		return errors.New("text follows the call")
+	case l.Version != version:
+		return errors.New(`it has no format version "v"`)
+	case l.Call <= t.lastCall:
+		return fmt.Errorf(`"call" must be above %d`, t.lastCall)
+	case (l.Reply == nil) == (l.Error == nil):
+		return errors.New(`it needs either "reply" or "error"`)
+	case l.Error != nil && (l.Error.Status < 400 || l.Error.Status > 599):
+		return errors.New(`"status" must be from 400 to 599`)
+	}
+	r, err := t.add(l)
+	if err != nil {
+		return err
+	}
+	r.number = number
+	t.recordings = append(t.recordings, r)
+	return nil
+}
+
+// readText returns a file as UTF-8 without a byte order mark.
+func readText(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; make a cassette with --record", err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: the cassette is larger than %d MiB: record each task to its own file", path, maxFileSize>>20)
+	}
+	return userfile.UTF8(data), err
+}
