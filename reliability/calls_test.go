@@ -104,3 +104,29 @@ func TestScriptsPastALimitAreRefused(t *testing.T) {
 	}
 	p.peakIsUnder(memoryCap / 2)
 }
+
+func TestAnAgentThatKeepsMissingIsEnded(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "script.yaml"), "rules: [{when: {prompt: never}, text: no}]")
+	cmd := command(dir, "run", "--mock", "script.yaml", "--", "sh", "-c", "echo $MODELHOOK_URL; exec sleep 300")
+	stdout, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	var base string
+	_, err = fmt.Fscan(stdout, &base)
+	check(t, err)
+	a, s := newAgent(base, &http.Transport{DisableKeepAlives: true}), samples(t)[0]
+	for i := range 20 {
+		if got := a.send(s); got.status != http.StatusBadRequest {
+			t.Errorf("call %d: got %v, want a miss", i, got)
+		}
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_ = cmd.Wait()
+	}()
+	if await(t, "the command is ended", ended); cmd.ProcessState.ExitCode() != 3 {
+		t.Errorf("got %v, want code 3", cmd.ProcessState)
+	}
+}

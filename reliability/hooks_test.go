@@ -106,3 +106,28 @@ func TestAStuckAsyncHookHoldsUpNoCall(t *testing.T) {
 	})
 	p.peakIsUnder(memoryCap / 4)
 }
+
+func TestOnlyTheEndOfAHooksStderrIsKept(t *testing.T) {
+	const noisy = "{ echo FIRST; yes x | head -c 5000; echo LAST; } >&2; exit 1"
+	p := serve(t, t.TempDir(), answering(t), withHooks(t, hook("BeforeModel", "command", noisy, "")))
+	p.send(samples(t)[0].tagged("noise"))
+	p.stop()
+	log, err := os.ReadFile(filepath.Join(p.dir, "stderr"))
+	if check(t, err); !strings.Contains(string(log), `x\nLAST`) || strings.Contains(string(log), `FIRST\nx`) {
+		t.Errorf("want the end of stderr and not its start in the log: %.300s", log)
+	}
+}
+
+func TestAnAgentHookHasLimitedTurnsAndFiles(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "huge"), "")
+	writeFile(t, filepath.Join(dir, "script.yaml"), `rules:
+  - {when: {kind: side, last_result: "."}, expect: {last_result: 8 MiB}, tool_calls: [{name: read, args: {path: huge}}]}
+  - {when: {kind: side}, tool_calls: [{name: read, args: {path: huge}}]}`)
+	p := start(t, command(dir, "serve", "--mock", "script.yaml",
+		withHooks(t, `"BeforeModel":[{"hooks":[{"type":"agent","prompt":"Safe?","failClosed":true}]}]`)))
+	if got := p.send(samples(t)[0]); !strings.Contains(got.body, "after 20 turns") {
+		t.Errorf("got %v, want the hook given up", got)
+	}
+	p.peakIsUnder(memoryCap / 4)
+}

@@ -117,7 +117,7 @@ func TestBombsInRepliesAreNotOpened(t *testing.T) {
 }
 
 func TestEndlessRepliesAreCut(t *testing.T) {
-	letters := strings.Repeat("a", 4096)
+	letters := strings.Repeat("a", 32<<10)
 	for _, s := range samples(t) {
 		// Each case is a start, and then a piece that repeats for ever.
 		cases := map[string][2]string{"body": {`{"a":"`, letters}}
@@ -131,7 +131,7 @@ func TestEndlessRepliesAreCut(t *testing.T) {
 				}
 			}
 			if s.dialect == "chat" { // events are split alike in all dialects
-				cases["short lines"] = [2]string{events[0], strings.Repeat("data: a\n", 512)}
+				cases["short lines"] = [2]string{events[0], strings.Repeat("data: a\n", 4096)}
 			}
 		}
 		for name, c := range cases {
