@@ -233,8 +233,9 @@ func TestBadLines(t *testing.T) {
 		strings.Replace(good, `"v":1`, `"v":2,"x":1`, 1):         "needs a newer",
 		good[strings.Index(good, "\n"):]:                         "no earlier line",
 		good[:30] + "\n" + good:                                  ":1: ",
-		good + good:                                              ":4: ",
-		good + "<<<<<<< HEAD":                                    ":4: ",
+		strings.Replace(good, `"main"`, `"Main"`, 1):             `:1: cannot read this cassette line: "kind" must be`,
+		good + good:           ":4: ",
+		good + "<<<<<<< HEAD": ":4: ",
 	} {
 		if _, err := Open(Options{Replay: write(t, text)}); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v; want %s", err, want)

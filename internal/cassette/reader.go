@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/userfile"
 )
 
@@ -65,6 +66,8 @@ func (t *tape) parse(text []byte, number int) error {
 		return errors.New(`it has no format version "v"`)
 	case l.Call <= t.lastCall:
 		return fmt.Errorf(`"call" must be above %d`, t.lastCall)
+	case l.Kind != conv.Main && l.Kind != conv.Subagent && l.Kind != conv.Side:
+		return fmt.Errorf(`"kind" must be main, subagent or side, not %.40q`, l.Kind)
 	case (l.Reply == nil) == (l.Error == nil):
 		return errors.New(`it needs either "reply" or "error"`)
 	case l.Error != nil && (l.Error.Status < 400 || l.Error.Status > 599):
