@@ -130,3 +130,28 @@ func recordThenReplay(u *user) {
 		t.Errorf("the replay sent %d turns upstream", got-len(turns))
 	}
 }
+
+func TestALoopbackProviderInOtherFilesIsRerouted(t *testing.T) {
+	t.Run("crush", func(t *testing.T) {
+		u, s := newUser(t, "crush"), newStub(t)
+		u.plant("crush.json", strings.Replace(u.provider, "{url}", "$LOCAL_URL", 1))
+		u.env = append(u.env, "LOCAL_URL="+s.url)
+		expectTaskDone(t, u, u.run("--mock", testdata(t, "two-steps.yaml")))
+		s.expectTurns(t, 0)
+	})
+	t.Run("droid", func(t *testing.T) {
+		u, s := newUser(t, "droid"), newStub(t)
+		u.write(".factory/config.json", `{"custom_models":[{"model":"m","model_display_name":"acme","base_url":"`+s.url+`",
+			"api_key":"k","provider":"generic-chat-completion-api"}]}`)
+		u.command = append(slices.Clone(u.command), "-m", "custom:acme-0")
+		expectTaskDone(t, u, u.run("--mock", testdata(t, "two-steps.yaml")))
+		s.expectTurns(t, 0)
+	})
+}
+
+func TestCrushFinishesWithAModelThatHasNoWindow(t *testing.T) {
+	u := newUser(t, "crush")
+	u.provider = strings.Replace(u.provider, `,"context_window":200000`, "", 1)
+	u.useGateway("https://gateway.test/v1")
+	expectTaskDone(t, u, u.run("--mock", testdata(t, "two-steps.yaml")))
+}

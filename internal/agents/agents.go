@@ -1,6 +1,6 @@
 // Package agents holds what is known of each coding agent: how to recognise its
 // calls, what its tools are named, and how to launch it behind the proxy.
-// Supporting another agent is one more row of the table in this file.
+// Supporting another agent is a file that describes it, and a row of the table in this one.
 package agents
 
 import (

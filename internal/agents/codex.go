@@ -157,7 +157,7 @@ func (c codexConfig) addFile(path string) error {
 			line, _ := at.Position()
 			path = fmt.Sprintf("%s:%d", path, line)
 		}
-		return fmt.Errorf("%s: %w; fix it, so that the proxy can tell where the agent's calls go", path, err)
+		return errBadSettings(path, err)
 	}
 	for key, value := range tables {
 		c.add(key, value)

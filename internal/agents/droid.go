@@ -25,9 +25,27 @@ var droid = agent{
 	},
 }
 
+const droidHome = "FACTORY_HOME_OVERRIDE"
+
+// rerouteOldDroidConfig covers the models in config.json, which --settings cannot change.
+func rerouteOldDroidConfig(l *Launch, home string) error {
+	file := filepath.Join(".factory", "config.json")
+	config, err := readSettings(filepath.Join(home, file))
+	if config, changed := l.reachAll(config, "custom_models"); changed {
+		// Sessions must outlive the temporary folder.
+		_ = os.MkdirAll(filepath.Join(home, ".factory", "sessions"), 0o700) // a read-only home only loses them
+		return l.standIn(droidHome, home, file, config)
+	}
+	return err
+}
+
 // launchDroid makes its changes in --settings, which beats the files.
 func launchDroid(l *Launch) error {
-	dir := filepath.Join(cmp.Or(os.Getenv("FACTORY_HOME_OVERRIDE"), inHome("")), ".factory")
+	home := cmp.Or(os.Getenv(droidHome), inHome(""))
+	if err := rerouteOldDroidConfig(l, home); err != nil {
+		return err
+	}
+	dir := filepath.Join(home, ".factory")
 	names, old := []string{"settings.json", "settings.local.json"}, lastFlag(l.Args, "--settings")
 	if old.value != "" && !exists(old.value) {
 		return fmt.Errorf("--settings %s: no such file", old.value)
@@ -39,9 +57,6 @@ func launchDroid(l *Launch) error {
 	all, err := readLayers(slices.Concat(inFolder(dir, "config.json"), inFolder(dir, names...), inFolder(".factory", names...), []string{old.value})...)
 	if err != nil {
 		return err
-	}
-	if _, local := l.reachAll(all, "custom_models"); local {
-		l.Notes = append(l.Notes, "calls to a loopback model in Droid's config.json bypass the proxy; move it to customModels in settings.json")
 	}
 	all, changed := l.reachAll(all, "customModels")
 	logins, _ := filepath.Glob(filepath.Join(dir, "auth*")) // the pattern is valid

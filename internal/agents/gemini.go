@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/modelhook/modelhook/internal/conv"
 )
@@ -145,30 +144,21 @@ func geminiEnvFile(home string) (path string, own bool) {
 // but whose settings select the API key. With a base URL and no selected login it
 // refuses to start, and no flag or variable selects one.
 func selectGeminiKeyAuth(l *Launch, home, settings string) error {
-	settings, err := sjson.Set(settings, geminiAuthSetting, geminiKeyAuth)
+	file := filepath.Join(".gemini", "settings.json")
+	changed, err := l.writeTemp(file, withValue(settings, geminiAuthSetting, geminiKeyAuth))
 	if err != nil {
-		return err
-	}
-	if _, err := l.writeTemp(filepath.Join(".gemini", "settings.json"), settings); err != nil {
 		return err
 	}
 	// Chats are saved here, and must outlive the temporary home for --resume.
 	_ = os.MkdirAll(filepath.Join(home, ".gemini", "tmp"), 0o700) // a read-only home only loses them
-	names := []string{".env", ".agents"}
-	entries, _ := os.ReadDir(filepath.Join(home, ".gemini"))
-	for _, entry := range entries {
-		if entry.Name() != "settings.json" {
-			names = append(names, filepath.Join(".gemini", entry.Name()))
-		}
-	}
-	for _, name := range names {
-		original, err := filepath.Abs(filepath.Join(home, name))
-		if err == nil && exists(original) {
+	err = linkSiblings(filepath.Join(home, file), changed)
+	for _, name := range []string{".env", ".agents"} {
+		if original, _ := filepath.Abs(filepath.Join(home, name)); err == nil && exists(original) {
 			err = os.Symlink(original, filepath.Join(l.tempDir, name))
 		}
-		if err != nil {
-			return fmt.Errorf("%w; set %s to %q in Gemini CLI's settings instead", err, geminiAuthSetting, geminiKeyAuth)
-		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w; set %s to %q in Gemini CLI's settings instead", err, geminiAuthSetting, geminiKeyAuth)
 	}
 	l.env["GEMINI_CLI_HOME"] = l.tempDir
 	// Its answer to "trust this folder?" must outlive the run too.

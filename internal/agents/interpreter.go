@@ -29,7 +29,7 @@ func launchInterpreter(l *Launch) error {
 			continue
 		}
 		if reached := l.reach(config[key]); reached != config[key] {
-			l.Args = slices.Insert(l.Args, lastFlag(l.Args, "-c", "--config").end, "-c", key+"="+reached)
+			setCodex(l, key, reached)
 		}
 	}
 	return l.forward()

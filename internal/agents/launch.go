@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -172,20 +171,6 @@ func (l *Launch) ensureKey(variable string, loggedIn bool) {
 	}
 }
 
-// writeTemp writes a private file that Close removes, and returns its path.
-func (l *Launch) writeTemp(name, content string) (path string, err error) {
-	if l.tempDir == "" {
-		if l.tempDir, err = os.MkdirTemp("", "modelhook-"); err != nil {
-			return "", err
-		}
-	}
-	path = filepath.Join(l.tempDir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
-	return path, os.WriteFile(path, []byte(content), 0o600)
-}
-
 // withLoopback extends NO_PROXY: agents send even loopback calls to a corporate proxy.
 func withLoopback(hosts string) string {
 	if hosts == "*" {
@@ -206,18 +191,4 @@ func vertexURL(location string) string {
 		return "https://aiplatform." + location + ".rep.googleapis.com"
 	}
 	return "https://" + location + "-aiplatform.googleapis.com"
-}
-
-// Exports returns shell lines that point the SDKs at a proxy, then a comment for
-// each agent that shows how to start it.
-func Exports(url string) string {
-	var b strings.Builder
-	for _, sdk := range sdks {
-		fmt.Fprintf(&b, "export %s=%s/%s\n", sdk.baseURL, url, sdk.route)
-	}
-	fmt.Fprintf(&b, "export MODELHOOK_URL=%s\n", url)
-	for _, a := range table {
-		fmt.Fprintf(&b, "# %s: %s\n", a.name, strings.ReplaceAll(a.usage, "{url}", url))
-	}
-	return b.String()
 }

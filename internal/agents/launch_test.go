@@ -39,6 +39,7 @@ func scratch(t *testing.T, env, files map[string]string) {
 func TestPrepare(t *testing.T) {
 	type m = map[string]string
 	const acme = "[model_providers.acme]\r\nbase_url = 'http://acme/api'\r\nenv_key = 'ACME_KEY'\r\n"
+	const local = `"providers":{"near":{"base_url":"http://localhost:1"}}`
 	for name, c := range map[string]struct {
 		command           string
 		env, files, named m
@@ -102,6 +103,16 @@ func TestPrepare(t *testing.T) {
 			wantUpstreams: m{"openai": "http://o", "openai/v1": "http://o", "chatgpt": "https://chatgpt.com/backend-api/codex"},
 		},
 		"codex's bad config": {command: "codex", files: m{".codex/config.toml": "a=1\nb"}, wantErr: "config.toml:2"},
+		"crush's project has a provider that cannot be rerouted": {
+			command: "crush", files: m{"project/crush.json": `{` + local + `}`}, wantErr: `"near" would bypass the proxy`,
+		},
+		"crush's project has one that is not in use": {
+			command: "crush", files: m{"project/crush.json": `{"models":{"large":{"provider":"far"}},` + local + `}`},
+			wantUpstreams: m{"local-localhost-1": "http://localhost:1"},
+		},
+		"crush's flag selects it": {
+			command: "crush run -m near/m", files: m{"project/crush.json": `{"models":{"large":{"provider":"far"}},` + local + `}`}, wantErr: "bypass",
+		},
 		"gemini with a google login": {
 			command: "gemini", files: m{".gemini/settings.json": `{"security":{"auth":{"selectedType":"oauth-personal"}}}`},
 			wantEnv: m{"CODE_ASSIST_ENDPOINT": "P/gemini", "GOOGLE_VERTEX_BASE_URL": "P/gemini", "GEMINI_CLI_HOME": "", "GEMINI_API_KEY": ""},

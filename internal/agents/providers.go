@@ -2,12 +2,8 @@ package agents
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,69 +111,4 @@ func merge(under, over string) string {
 		under = withJSON(under, ":"+gjson.Escape(key.Str), merge(fields[key.Str].Raw, value.Raw))
 	}
 	return under
-}
-
-// readLayers merges settings files, of which the last is the strongest.
-func readLayers(paths ...string) (string, error) {
-	all := "{}"
-	for _, path := range paths {
-		settings, err := readSettings(path)
-		if err != nil {
-			return "", err
-		}
-		all = merge(all, settings)
-	}
-	return all, nil
-}
-
-// foldersUp returns the working folder and its parents, innermost first.
-func foldersUp() (dirs []string) {
-	for dir, _ := os.Getwd(); !slices.Contains(dirs, dir); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
-	}
-	return dirs
-}
-
-// inProject returns the names in each folder from the root down to the working one.
-func inProject(names ...string) (paths []string) {
-	for _, dir := range slices.Backward(foldersUp()) {
-		paths = append(paths, inFolder(dir, names...)...)
-	}
-	return paths
-}
-
-func inFolder(dir string, names ...string) (paths []string) {
-	for _, name := range names {
-		paths = append(paths, filepath.Join(dir, name))
-	}
-	return paths
-}
-
-func configHome() string { return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), inHome(".config")) }
-func dataHome() string   { return cmp.Or(os.Getenv("XDG_DATA_HOME"), inHome(".local/share")) }
-
-// standIn points variable at a temporary folder in which the file name has other
-// content, and everything else is a link into dir.
-func (l *Launch) standIn(variable, dir, name, content string) error {
-	path, err := l.writeTemp(filepath.Join(variable, name), content)
-	if err != nil {
-		return err
-	}
-	l.env[variable] = filepath.Dir(path)
-	if dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, entry := range entries {
-		if entry.Name() == name {
-			continue
-		}
-		if err := os.Symlink(filepath.Join(dir, entry.Name()), filepath.Join(l.env[variable], entry.Name())); err != nil {
-			return fmt.Errorf("%w; point the base URL in %s at `proxy serve` instead", err, filepath.Join(dir, name))
-		}
-	}
-	return nil
 }

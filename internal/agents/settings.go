@@ -2,11 +2,13 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -57,9 +59,13 @@ func parseSettings(source string, data []byte) (string, error) {
 		err = errors.New("not a JSON object")
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s: %w; fix it, so that the proxy can tell where the agent's calls go", source, err)
+		return "", errBadSettings(source, err)
 	}
 	return strings.TrimSpace(string(data)), nil
+}
+
+func errBadSettings(source string, err error) error {
+	return fmt.Errorf("%s: %w; fix it, so that the proxy can tell where the agent's calls go", source, err)
 }
 
 // dotenv returns a variable from a .env file, or "" if it cannot be read.
@@ -75,36 +81,41 @@ func dotenv(path, variable string) (value string) {
 	return value
 }
 
-// flag is one use of a flag on a command line. It spans args[start:end].
-type flag struct {
-	value      string
-	start, end int
-}
-
-// findFlags returns each use of a flag that takes a value, up to any "--".
-func findFlags(args []string, names ...string) []flag {
-	var found []flag
-	for i := 1; i < len(args) && args[i] != "--"; i++ {
-		for _, name := range names {
-			rest, ok := strings.CutPrefix(args[i], name)
-			short := len(name) == len("-c")
-			if ok && rest == "" && i+1 < len(args) {
-				found = append(found, flag{args[i+1], i, i + 2})
-				i++
-				break
-			} else if ok && rest != "" && (short || rest[0] == '=') {
-				found = append(found, flag{strings.TrimPrefix(rest, "="), i, i + 1})
-			}
+// readLayers merges settings files, of which the last is the strongest.
+func readLayers(paths ...string) (string, error) {
+	all := "{}"
+	for _, path := range paths {
+		settings, err := readSettings(path)
+		if err != nil {
+			return "", err
 		}
+		all = merge(all, settings)
 	}
-	return found
+	return all, nil
 }
 
-// lastFlag returns the use of a flag that counts. With none, it is the empty span
-// just after the program.
-func lastFlag(args []string, names ...string) flag {
-	if found := findFlags(args, names...); len(found) > 0 {
-		return found[len(found)-1]
+// foldersUp returns the working folder and its parents, innermost first.
+func foldersUp() (dirs []string) {
+	for dir, _ := os.Getwd(); !slices.Contains(dirs, dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
 	}
-	return flag{start: 1, end: 1}
+	return dirs
 }
+
+// inProject returns the names in each folder from the root down to the working one.
+func inProject(names ...string) (paths []string) {
+	for _, dir := range slices.Backward(foldersUp()) {
+		paths = append(paths, inFolder(dir, names...)...)
+	}
+	return paths
+}
+
+func inFolder(dir string, names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+func configHome() string { return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), inHome(".config")) }
+func dataHome() string   { return cmp.Or(os.Getenv("XDG_DATA_HOME"), inHome(".local/share")) }

@@ -81,13 +81,3 @@ func filler(schema gjson.Result) any {
 	}
 	return "Run a command"
 }
-
-// marshal encodes strings and maps of JSON values, which cannot fail. It leaves
-// the shell's < > and & readable.
-func marshal(v any) json.RawMessage {
-	var b strings.Builder
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v)
-	return json.RawMessage(strings.TrimSuffix(b.String(), "\n"))
-}
