@@ -67,3 +67,20 @@ func TestAHookGetsWhatGeminiCLIGivesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestACodexHookRunsOnceWhetherOrNotCodexTrustsIt(t *testing.T) {
+	// This is the hash by which Codex knows the hook.
+	const hash = "sha256:861b0fa6c953feb0585e6eb713a95fb5f7fde3b5a8c62e2aedd37d2e036b4e72"
+	for runner, trusted := range map[string]string{"proxy": "sha256:stale", "codex": hash} {
+		t.Run(runner, func(t *testing.T) {
+			u := newUser(t, "codex")
+			file := u.write(".codex/hooks.json", `{"hooks":{"PreToolUse":[{"matcher":"^Bash$","hooks":[{"type":"command",
+				"command":"grep -q session_cost_usd && echo proxy >> ran || echo codex >> ran"}]}]}}`)
+			u.write(".codex/config.toml", u.files[".codex/config.toml"]+"[hooks.state.'"+file+":pre_tool_use:0:0']\ntrusted_hash = '"+trusted+"'\n")
+			expectTaskDone(t, u, u.run("--config", file, "--mock", testdata(t, "two-steps.yaml")))
+			if got := u.read("ran"); got != runner+"\n" {
+				t.Errorf("the hook was run by %q; want %s alone", got, runner)
+			}
+		})
+	}
+}

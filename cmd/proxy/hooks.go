@@ -34,7 +34,7 @@ func listCommand() *cobra.Command {
 		Short: "Show each hook's event, order, name, source and trust",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cfg, err := f.load()
+			cfg, err := config.LoadLayers(f.sources()) // also a project that has changed
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/intercept"
 	"github.com/modelhook/modelhook/internal/config"
 	"github.com/modelhook/modelhook/internal/statedir"
@@ -20,7 +22,11 @@ import (
 )
 
 // layerFlags say which config files are read, beside those that are found.
-type layerFlags struct{ named config.Sources }
+type layerFlags struct {
+	named config.Sources
+	// runsHooks makes load fail rather than go on without the guards of a project that was trusted.
+	runsHooks bool
+}
 
 func (f *layerFlags) addTo(cmd *cobra.Command) {
 	set := cmd.Flags()
@@ -31,6 +37,7 @@ func (f *layerFlags) addTo(cmd *cobra.Command) {
 
 // addSwitchesTo adds the flags that matter only where hooks run.
 func (f *layerFlags) addSwitchesTo(cmd *cobra.Command) {
+	f.runsHooks = true
 	cmd.Flags().StringArrayVar(&f.named.Disabled, "disable-hook", nil, "switch off the hook with this `NAME` (repeatable)")
 	cmd.Flags().BoolVar(&f.named.DisableAll, "no-hooks", false, "switch off all hooks but the system's")
 }
@@ -44,7 +51,13 @@ func (f *layerFlags) sources() config.Sources {
 	return src
 }
 
-func (f *layerFlags) load() (config.Layers, error) { return config.LoadLayers(f.sources()) }
+func (f *layerFlags) load() (config.Layers, error) {
+	cfg, err := config.LoadLayers(f.sources())
+	if err == nil && f.runsHooks {
+		err = cfg.CheckTrust()
+	}
+	return cfg, err
+}
 
 const reloadInterval = 250 * time.Millisecond
 
@@ -72,6 +85,10 @@ func keepReloading(f *flags, started config.Layers, proxy *intercept.Proxy) (sto
 
 func reload(f *flags, started config.Config, proxy *intercept.Proxy) config.Watch {
 	cfg, err := f.load()
+	if errors.Is(err, config.ErrChanged) { // the old hooks would run the changed scripts
+		tell(os.Stderr, "refusing model calls: "+errors.Join(err, proxy.SetHooks(refuseAll(err))).Error())
+		return cfg.Watch
+	}
 	list := allHooks(cfg.Config)
 	if err == nil {
 		err = proxy.SetHooks(list)
@@ -86,4 +103,11 @@ func reload(f *flags, started config.Config, proxy *intercept.Proxy) config.Watc
 	}
 	tell(os.Stderr, append(notes, "reloaded; hooks: "+strconv.Itoa(len(list)))...)
 	return cfg.Watch
+}
+
+func refuseAll(why error) []hooks.Hook {
+	refuse := func(context.Context, *hooks.Input) (*hooks.Output, error) {
+		return &hooks.Output{Deny: true, Reason: why.Error()}, nil
+	}
+	return []hooks.Hook{{Event: hooks.BeforeModel, Name: "trust", SideCalls: true, FailClosed: true, Handler: hooks.Func(refuse)}}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/modelhook/modelhook/hooks"
@@ -21,15 +20,7 @@ func (s *rulesSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
 	if len(s.Files) == 0 {
 		return nil, n.Errorf(`the hook needs "files", a list of .rules files`)
 	}
-	var paths []string
-	for _, file := range s.Files {
-		matches, _ := filepath.Glob(string(file))
-		if len(matches) == 0 {
-			matches = []string{string(file)} // for the error that names it
-		}
-		paths = append(paths, matches...)
-	}
-	return policy.LoadRules(paths...)
+	return policy.LoadRules(appendTexts(nil, s.Files)...)
 }
 
 // judgeSpec is a prompt hook, or an agent hook.

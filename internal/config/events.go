@@ -70,6 +70,8 @@ type place struct {
 	spelling
 	voice   hookstyle.Voice
 	matcher *userfile.Node
+	// groupIndex counts within the event, and handlerIndex within the group.
+	groupIndex, handlerIndex int
 }
 
 func (f *hookFile) addEvents(n *userfile.Node) error {
@@ -119,7 +121,8 @@ func (f *hookFile) addGroups(s spelling, n *userfile.Node) error {
 	if err := n.Decode(&groups); err != nil {
 		return err
 	}
-	for _, g := range groups {
+	for i, g := range groups {
+		at.groupIndex = i
 		if err := f.tolerate(at.addGroup(g)); err != nil {
 			return err
 		}
@@ -147,7 +150,8 @@ func (at place) addGroup(n *userfile.Node) error {
 		return n.Errorf(`the group needs "hooks", a list of handlers`)
 	}
 	at.matcher = g.Matcher
-	for _, handler := range g.Hooks {
+	for i, handler := range g.Hooks {
+		at.handlerIndex = i
 		if err := at.tolerate(at.addHook(handler)); err != nil {
 			return err
 		}

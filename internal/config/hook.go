@@ -79,6 +79,10 @@ func (at place) addHook(n *userfile.Node) error {
 // limit applies what decides whether the hook fires.
 func (at place) limit(hook *hooks.Hook, c *common, n *userfile.Node) (err error) {
 	filter := &hookstyle.Filter{Voice: at.voice, Handler: hook.Handler, Native: at.native(at.by, c.Type)}
+	if loads := filter.Native; loads != nil && at.owner.style == agents.Codex {
+		entry, owner := at.codexEntry(n, c, hook.Timeout), at.owner
+		filter.Native = func(in *hooks.Input) bool { return loads(in) && entry.decided(owner.home()) }
+	}
 	if hook.Matcher, filter.Matcher, err = at.matchers(); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func readHooks(root *userfile.Node, origin hookOrigin) (list []hooks.Hook, notes
 	if f.vars, err = origin.variables(f.owner); err == nil {
 		err = f.read(root)
 	}
-	runOnce(f.hooks)
+	runOnce(f.hooks) // the loader does so again across files
 	return f.hooks, f.notes, f.foreign, err
 }
 

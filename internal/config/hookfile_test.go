@@ -153,6 +153,56 @@ func TestWhichHooksFire(t *testing.T) {
 	}
 }
 
+// The hashes are those that Codex 0.177.3 reports in hooks/list.
+func TestTheProxyRunsWhatCodexHasNotTrusted(t *testing.T) {
+	for _, c := range []struct{ event, key, matcher, command, keys, hash string }{
+		{"PreToolUse", "pre_tool_use", "^Bash$", "echo <a> & é", "", "81a28f98e2f9fe442e97e5984859f95a4dcd4177e0b0b79c41559f0b60c4b885"},
+		{"PreToolUse", "pre_tool_use", "^Bash$", "b", `,"timeout":5,"statusMessage":"s","async":true`, "2b668cbdc1f32a585e92c63227bc8b276caa187edea2cfb534068bd4c33ff46f"},
+		{"PreToolUse", "pre_tool_use", "", "c", `,"additionalContextLimit":10`, "2f5850e834033209bfc926695f295a65f645aa9285af4bc74d231fa205e84765"},
+		{"UserPromptSubmit", "user_prompt_submit", "Bash", "c", `,"additionalContextLimit":2500`, "7c96ebb87f4cd36cfa0db19f643ad93eb7ff4590794065279d55a6f60e1bb43c"},
+	} {
+		list, _, _ := inHome(t, codexFile, oneHook(c.event, c.matcher, c.command, c.keys))
+		in, home := shellCall(list[0].Event), os.Getenv("HOME")
+		in.Agent = "codex"
+		for state, want := range map[string]bool{"": true, "trusted_hash='sha256:0'": true, "trusted_hash='sha256:" + c.hash + "'": false, "enabled=false": false} {
+			write(t, home, ".codex/config.toml", fmt.Sprintf("[hooks.state.'%s:%s:0:0']\n%s", filepath.Join(home, codexFile), c.key, state))
+			if got := wants(list[0], in); got != want {
+				t.Errorf("%+v with the state %q: got %v", c, state, got)
+			}
+		}
+	}
+}
+
+func TestAReviewCoversTheFilesThatACommandNames(t *testing.T) {
+	for command, want := range map[string]string{
+		`./tools/a`: "tools/a",
+		`python "$CLAUDE_PROJECT_DIR"/tools/a --in=data`: "data tools/a",
+		`sh "${MODELHOOK_CONFIG_DIR}/../tools/b c"`:      "tools/b c",
+		`"$(git rev-parse --show-toplevel)/tools/a"`:     "tools/a",
+		`bash -c 'cat < data|ROOT/tools/a'`:              "data tools/a",
+		`tools/b\ c >> data 2>"$PWD/tools/a"`:            "tools/b c",
+		`echo > "$(sh tools/a)"`:                         "tools/a",
+		`tee hook.log tools ../outside /bin/sh missing`:  "",
+	} {
+		root := identity(filepath.Join(identity(t.TempDir()), "project"))
+		for _, name := range []string{"tools/a", "tools/b c", "data", "hook.log", "../outside", ".modelhook/.config.json.swp"} {
+			if err := os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			write(t, root, name, "")
+		}
+		config := write(t, root, ".modelhook/config.json", oneHook("Stop", "", strings.ReplaceAll(command, "ROOT/", root+"/"), ""))
+		p := FindProjects(Sources{WorkDir: root})[0]
+		if _, err := p.Entries(); err != nil {
+			t.Fatal(err)
+		}
+		delete(p.Snapshot.Files, config)
+		if got := strings.ReplaceAll(strings.Join(p.Snapshot.Paths(), " "), root+"/", ""); got != want {
+			t.Errorf("%s: got %q, want %q", command, got, want)
+		}
+	}
+}
+
 func TestTimeoutUnits(t *testing.T) {
 	for event, want := range map[string]time.Duration{"BeforeTool": 5 * time.Millisecond, "PreToolUse": 5 * time.Second, "SessionStart": 5 * time.Second} {
 		if list, _, _ := inHome(t, "own.json", oneHook(event, "", "true", `, "timeout": 5`)); list[0].Timeout != want {

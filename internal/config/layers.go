@@ -58,8 +58,14 @@ type loader struct {
 	Layers
 	Sources
 	read map[string]bool
-	// switches holds what the system layer turns off, and what the others do.
+	// system holds what the system layer turns off, and others what the other layers do.
 	system, others switches
+}
+
+func newLoader(src Sources) *loader {
+	l := &loader{Sources: src, read: map[string]bool{}, others: switches{slices.Clone(src.Disabled), src.DisableAll}}
+	l.Upstreams, l.Watch = map[string]string{}, Watch{}
+	return l
 }
 
 type switches struct {
@@ -71,8 +77,7 @@ func (s switches) off(name string) bool { return s.all || slices.Contains(s.name
 
 // LoadLayers reads the system's, the user's, the trusted projects' and the named files, in that order.
 func LoadLayers(src Sources) (Layers, error) {
-	l := loader{Sources: src, read: map[string]bool{}, others: switches{slices.Clone(src.Disabled), src.DisableAll}}
-	l.Upstreams, l.Watch = map[string]string{}, Watch{}
+	l := newLoader(src)
 	if err := l.loadAll(); err != nil {
 		return Layers{Watch: l.Watch}, err
 	}
@@ -103,7 +108,7 @@ func (l *loader) loadAll() error {
 	}
 	// The user may have named a project's files, and then nothing of it is held back.
 	l.Projects = slices.DeleteFunc(projects, func(p *Project) bool {
-		return !p.InEffect() && !slices.ContainsFunc(p.Files(), func(f string) bool { return !l.read[identity(f)] })
+		return !p.InEffect() && !slices.ContainsFunc(p.files(), func(f string) bool { return !l.read[identity(f)] })
 	})
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/modelhook/modelhook/internal/trust"
-	"github.com/modelhook/modelhook/internal/userfile"
 )
 
 // Trust is the state of a project's review.
@@ -28,8 +27,9 @@ const (
 type Project struct {
 	Dir   string
 	Trust Trust
-	// Snapshot is set by [Project.Read].
+	// Snapshot holds all that a review covers, once [Project.Entries] has been called.
 	Snapshot      *trust.Snapshot
+	workDir       string
 	shared, local []string
 	// problem says why trust could not be checked.
 	problem error
@@ -42,10 +42,11 @@ func findProjects(src Sources, w Watch) (projects []*Project) {
 	if src.WorkDir == "" {
 		return nil
 	}
-	for _, parent := range upToRepository(identity(src.WorkDir)) {
+	workDir := identity(src.WorkDir)
+	for _, parent := range upToRepository(workDir) {
 		dir := filepath.Join(parent, ".modelhook")
-		p := &Project{Dir: dir, Trust: Untrusted, shared: w.configFiles(dir, "config"), local: w.configFiles(dir, "config.local")}
-		if len(p.Files()) > 0 && (src.UserDir == "" || identity(src.UserDir) != dir) {
+		p := &Project{Dir: dir, Trust: Untrusted, workDir: workDir, shared: w.configFiles(dir, "config"), local: w.configFiles(dir, "config.local")}
+		if len(p.files()) > 0 && (src.UserDir == "" || identity(src.UserDir) != dir) {
 			projects = slices.Insert(projects, 0, p)
 		}
 	}
@@ -66,8 +67,8 @@ func upToRepository(dir string) []string {
 	}
 }
 
-// Files returns the project's own config files.
-func (p *Project) Files() []string { return slices.Concat(p.shared, p.local) }
+// files returns the project's own config files.
+func (p *Project) files() []string { return slices.Concat(p.shared, p.local) }
 
 // InEffect reports whether the project's files are applied.
 func (p *Project) InEffect() bool { return p.Trust == Trusted || p.Trust == Bypassed }
@@ -92,13 +93,10 @@ func (p *Project) check(src Sources, w Watch) {
 	}
 }
 
-// Read takes the snapshot of all that a review covers.
-func (p *Project) Read() error { return p.read(Watch{}) }
-
 func (p *Project) read(w Watch) error {
 	p.Snapshot = trust.NewSnapshot(func(path string) { w.add(path) })
-	g := gatherer{p.Snapshot, w, map[string]bool{}}
-	if err := each(p.Files(), layer{}, g.file); err != nil {
+	g := gatherer{p.Snapshot, w, map[string]bool{}, filepath.Dir(p.Dir), p.workDir}
+	if err := each(p.files(), layer{}, g.file); err != nil {
 		return err
 	}
 	return g.Add(p.Dir)
@@ -108,12 +106,11 @@ func (p *Project) read(w Watch) error {
 // them. It fails where loading the project would.
 func (p *Project) Entries() ([]Entry, error) {
 	if p.Snapshot == nil {
-		if err := p.Read(); err != nil {
+		if err := p.read(Watch{}); err != nil {
 			return nil, err
 		}
 	}
-	l := loader{read: map[string]bool{}}
-	l.Upstreams, l.Watch = map[string]string{}, Watch{}
+	l := newLoader(Sources{})
 	err := l.loadProject(p)
 	return l.Entries, err
 }
@@ -128,84 +125,23 @@ func (l Layers) Untrusted() (notes []string) {
 			why = "changed since the last review"
 		}
 		if !p.InEffect() {
-			notes = append(notes, fmt.Sprintf("%s: %s, so not in effect; review with `proxy hooks trust`", strings.Join(p.Files(), " and "), why))
+			notes = append(notes, fmt.Sprintf("%s: %s, so not in effect; review with `proxy hooks trust`", strings.Join(p.files(), " and "), why))
 		}
 	}
 	return notes
 }
 
-// gatherer follows the paths in config files, and makes no hooks of them.
-type gatherer struct {
-	*trust.Snapshot
-	watch Watch
-	seen  map[string]bool
-}
+// ErrChanged is in the error for a project that was trusted, and is no longer as it was reviewed.
+var ErrChanged = errors.New("review it with `proxy hooks trust`, or go without it after `proxy hooks trust --revoke`")
 
-func (g gatherer) file(name string, in layer) error {
-	if g.seen[name] {
-		return nil
-	}
-	g.seen[name] = true
-	if err := g.Add(name); err != nil {
-		return err
-	}
-	root, err := userfile.Parse(name, g.Files[name])
-	if err != nil {
-		return err
-	}
-	return errors.Join(
-		each(pathsAt(root, "include", "includes"), in, g.file),
-		each(pathsAt(root, "bundles", "bundle"), in, g.bundle),
-		each(pathsAt(root, "mock", "prices", "upstreamCA", "upstreamCAs"), in, g.data),
-		each(g.watch.rulesIn(root), in, g.data))
-}
-
-func (g gatherer) bundle(dir string, in layer) error {
-	if err := g.Add(dir); err != nil {
-		return err
-	}
-	return each(g.watch.bundleFiles(dir), in, g.file)
-}
-
-// data takes in a file that is no config file. If it is missing, its reader will say so.
-func (g gatherer) data(name string, _ layer) error {
-	if _, err := os.Stat(name); err != nil {
-		g.watch.add(name)
-		return nil
-	}
-	return g.Add(name)
-}
-
-// pathsAt returns the paths under some keys. What is no path is left for the loader to refuse.
-func pathsAt(root *userfile.Node, keys ...string) (paths []path) {
-	for _, key := range keys {
-		var found []path
-		if n := root.Get(key); n != nil && n.Decode(&found) == nil {
-			paths = append(paths, slices.DeleteFunc(found, func(p path) bool { return p == "" })...)
+// CheckTrust fails if a project has lost its trust: its user counts on guards that are no longer in effect.
+func (l Layers) CheckTrust() error {
+	for _, p := range l.Projects {
+		if p.problem != nil {
+			return fmt.Errorf("cannot tell whether %s is trusted: %w; %w", p.Dir, p.problem, ErrChanged)
+		} else if p.Trust == Changed {
+			return fmt.Errorf("%s has changed since the last review; %w", p.Dir, ErrChanged)
 		}
 	}
-	return paths
-}
-
-// rulesIn returns the files of the rules hooks within n.
-func (w Watch) rulesIn(n *userfile.Node) (paths []path) {
-	if kind := n.Get("type"); kind != nil && userfile.SameKey(kind.Text, "rules") {
-		for _, pattern := range pathsAt(n, "files", "file") {
-			paths = append(paths, pattern) // a name may look like a pattern, or have no file yet
-			matches, _ := filepath.Glob(string(pattern))
-			for _, match := range matches {
-				paths = append(paths, path(match))
-			}
-			if strings.ContainsAny(filepath.Base(string(pattern)), "*?[") {
-				w.add(filepath.Dir(string(pattern))) // to see a new match
-			}
-		}
-	}
-	for _, item := range n.Items {
-		paths = append(paths, w.rulesIn(item)...)
-	}
-	for _, f := range n.Fields {
-		paths = append(paths, w.rulesIn(f.Value)...)
-	}
-	return paths
+	return nil
 }

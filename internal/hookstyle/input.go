@@ -105,10 +105,3 @@ func turnID(in *hooks.Input) string {
 	sum := sha256.Sum256([]byte(in.SessionID + "\x00" + in.Prompt))
 	return hex.EncodeToString(sum[:16])
 }
-
-func orNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}

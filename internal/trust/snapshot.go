@@ -21,8 +21,12 @@ const (
 
 // output matches what changes in normal use, and would ask for a review after every run.
 var output = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\.(git|DS_Store)$|\.(log|log\.1|jsonl|db|db-wal|db-shm)$`)
+	return regexp.MustCompile(`^\.(git|DS_Store)$|\.(log|log\.1|jsonl|db|db-wal|db-shm)$|^\..*\.sw[a-p]$|~$|^\.#|^#.*#$`)
 })
+
+// IsOutput reports whether a path is named like a log, a database or an editor's swap or backup file,
+// which a review leaves out.
+func IsOutput(path string) bool { return output().MatchString(filepath.Base(path)) }
 
 // Snapshot holds files as they were read once, so that the bytes that are shown,
 // hashed and parsed are the same.
@@ -73,7 +77,7 @@ func (s *Snapshot) addFolder(path string) error {
 	s.folders[target] = true
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		if err == nil && !output().MatchString(entry.Name()) {
+		if err == nil && !IsOutput(entry.Name()) {
 			err = s.Add(filepath.Join(path, entry.Name()))
 		}
 	}

@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,14 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/internal/agents"
 	"github.com/modelhook/modelhook/internal/hookio"
 	"github.com/modelhook/modelhook/internal/hookstyle"
 	"github.com/modelhook/modelhook/internal/userfile"
-	"github.com/modelhook/modelhook/llm"
 )
 
 type commandSpec struct {
@@ -133,110 +128,4 @@ func (s *workerSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) 
 		return &hooks.Worker{Line: c.Line, Env: c.Env}, err
 	}
 	return hookstyle.Handler{Voice: at.voice, Transport: &hookio.Worker{Command: c}}, err
-}
-
-type httpSpec struct {
-	common
-	URL     string            `key:"url"`
-	Headers map[string]string `key:"headers"`
-	Allowed []string          `key:"allowedEnvVars"`
-}
-
-func (s *httpSpec) handler(at place, n *userfile.Node) (hooks.Handler, error) {
-	if s.URL == "" {
-		return nil, n.Errorf(`the hook needs a "url" to post to`)
-	}
-	header := http.Header{}
-	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
-		value, missing := expand(s.Headers[name], s.lookup)
-		if missing != "" && at.foreign {
-			at.note(n.Get("headers").Pos, `$%s is empty in header %q: set that variable and list it in "allowedEnvVars"`, missing, name)
-			value, _ = expand(s.Headers[name], s.lookupOrEmpty)
-		} else if missing != "" {
-			return nil, n.Get("headers").Errorf(`header %q uses $%s: set that variable and list it in "allowedEnvVars"`, name, missing)
-		}
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, n.Get("headers").Errorf("header %q is not valid: remove spaces from its name and line breaks from its value", name)
-		}
-		header.Set(name, value)
-	}
-	err := checkURL(n.Get("url").Pos, s.URL)
-	if at.voice.Style == agents.Gemini {
-		return hooks.HTTP{URL: s.URL, Header: header}, err
-	}
-	return hookstyle.Handler{Voice: at.voice, Transport: hookio.HTTP{URL: s.URL, Header: header}}, err
-}
-
-func (s *httpSpec) lookupOrEmpty(name string) (string, bool) {
-	if value, ok := s.lookup(name); ok {
-		return value, true
-	}
-	return "", true
-}
-
-func (s *httpSpec) lookup(name string) (string, bool) {
-	value, set := os.LookupEnv(name)
-	return value, set && slices.Contains(s.Allowed, name)
-}
-
-type toolsSpec struct {
-	common
-	Allow toolNames      `key:"allow,allowedFunctionNames"`
-	Deny  toolNames      `key:"deny,deniedFunctionNames"`
-	Mode  *userfile.Node `key:"mode"`
-}
-
-func (s *toolsSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
-	tools := hooks.Tools{Allow: s.Allow, Deny: s.Deny}
-	if s.Mode != nil {
-		modes := []string{llm.ModeAuto, llm.ModeAny, llm.ModeNone}
-		i, err := s.Mode.Choose("mode", modes...)
-		tools.Mode = modes[i]
-		return tools, err
-	}
-	if len(s.Allow)+len(s.Deny) == 0 {
-		return nil, n.Errorf(`the hook filters nothing: give it "allow" or "deny", or "mode": "NONE" for no tools at all`)
-	}
-	return tools, nil
-}
-
-type patchSpec struct {
-	common
-	Set    map[string]json.RawMessage `key:"set"`
-	Delete []string                   `key:"delete"`
-}
-
-func (s *patchSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
-	if len(s.Set)+len(s.Delete) == 0 {
-		return nil, n.Errorf(`the hook changes nothing: give it "set" or "delete"`)
-	}
-	if s.Set[""] != nil || slices.Contains(s.Delete, "") {
-		return nil, n.Errorf(`a path is empty: name a field, such as "max_tokens"`)
-	}
-	return hooks.Patch{Set: s.Set, Delete: s.Delete}, nil
-}
-
-type redactSpec struct {
-	common
-	Patterns    []*regexp.Regexp `key:"patterns,pattern"`
-	Replacement *string          `key:"replacement"`
-}
-
-func (s *redactSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
-	if len(s.Patterns) == 0 {
-		return nil, n.Errorf(`the hook needs "patterns", a list of regular expressions`)
-	}
-	for _, re := range s.Patterns {
-		// In a quoted string \b is a backspace, and the pattern would silently match nothing.
-		if strings.Contains(re.String(), "\b") {
-			return nil, n.Errorf(`pattern %q holds a backspace: write a word boundary as \\b`, re)
-		}
-	}
-	redact := hooks.Redact{Patterns: s.Patterns}
-	if s.Replacement != nil {
-		if redact.Replacement = *s.Replacement; redact.Replacement == "" {
-			return nil, n.Errorf(`"replacement" is empty, and providers refuse empty text: give some, or leave it out`)
-		}
-	}
-	return redact, nil
 }

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/userfile"
+	"github.com/modelhook/modelhook/llm"
+)
+
+type toolsSpec struct {
+	common
+	Allow toolNames      `key:"allow,allowedFunctionNames"`
+	Deny  toolNames      `key:"deny,deniedFunctionNames"`
+	Mode  *userfile.Node `key:"mode"`
+}
+
+func (s *toolsSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
+	tools := hooks.Tools{Allow: s.Allow, Deny: s.Deny}
+	if s.Mode != nil {
+		modes := []string{llm.ModeAuto, llm.ModeAny, llm.ModeNone}
+		i, err := s.Mode.Choose("mode", modes...)
+		tools.Mode = modes[i]
+		return tools, err
+	}
+	if len(s.Allow)+len(s.Deny) == 0 {
+		return nil, n.Errorf(`the hook filters nothing: give it "allow" or "deny", or "mode": "NONE" for no tools at all`)
+	}
+	return tools, nil
+}
+
+type patchSpec struct {
+	common
+	Set    map[string]json.RawMessage `key:"set"`
+	Delete []string                   `key:"delete"`
+}
+
+func (s *patchSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
+	if len(s.Set)+len(s.Delete) == 0 {
+		return nil, n.Errorf(`the hook changes nothing: give it "set" or "delete"`)
+	}
+	if s.Set[""] != nil || slices.Contains(s.Delete, "") {
+		return nil, n.Errorf(`a path is empty: name a field, such as "max_tokens"`)
+	}
+	return hooks.Patch{Set: s.Set, Delete: s.Delete}, nil
+}
+
+type redactSpec struct {
+	common
+	Patterns    []*regexp.Regexp `key:"patterns,pattern"`
+	Replacement *string          `key:"replacement"`
+}
+
+func (s *redactSpec) handler(_ place, n *userfile.Node) (hooks.Handler, error) {
+	if len(s.Patterns) == 0 {
+		return nil, n.Errorf(`the hook needs "patterns", a list of regular expressions`)
+	}
+	for _, re := range s.Patterns {
+		// In a quoted string \b is a backspace, and the pattern would silently match nothing.
+		if strings.Contains(re.String(), "\b") {
+			return nil, n.Errorf(`pattern %q holds a backspace: write a word boundary as \\b`, re)
+		}
+	}
+	redact := hooks.Redact{Patterns: s.Patterns}
+	if s.Replacement != nil {
+		if redact.Replacement = *s.Replacement; redact.Replacement == "" {
+			return nil, n.Errorf(`"replacement" is empty, and providers refuse empty text: give some, or leave it out`)
+		}
+	}
+	return redact, nil
+}

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"errors"
+	"iter"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/modelhook/modelhook/internal/trust"
+	"github.com/modelhook/modelhook/internal/userfile"
+)
+
+// gatherer finds what a project's review covers. It follows the paths in config files, and makes no hooks of them.
+type gatherer struct {
+	*trust.Snapshot
+	watch Watch
+	seen  map[string]bool
+	// root is the project's folder, and workDir the one in which its commands run.
+	root, workDir string
+}
+
+func (g gatherer) file(name string, in layer) error {
+	if g.seen[name] {
+		return nil
+	}
+	g.seen[name] = true
+	if err := g.Add(name); err != nil {
+		return err
+	}
+	root, err := userfile.Parse(name, g.Files[name])
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		each(pathsAt(root, "include", "includes"), in, g.file),
+		each(pathsAt(root, "bundles", "bundle"), in, g.bundle),
+		each(pathsAt(root, "mock", "prices", "upstreamCA", "upstreamCAs"), in, g.data),
+		each(g.watch.rulesIn(root), in, g.data),
+		each(g.scriptsIn(root, filepath.Dir(name)), in, g.data))
+}
+
+func (g gatherer) bundle(dir string, in layer) error {
+	if err := g.Add(dir); err != nil {
+		return err
+	}
+	return each(g.watch.bundleFiles(dir), in, g.file)
+}
+
+// data takes in a file that is no config file. If it is missing, its reader will say so.
+func (g gatherer) data(name string, _ layer) error {
+	if !g.watch.add(name) {
+		return nil
+	}
+	return g.Add(name)
+}
+
+// scriptsIn returns the project's files that the commands of a config file in dir name.
+// What a variable before a path holds is unknown here, so each likely folder is tried.
+func (g gatherer) scriptsIn(root *userfile.Node, dir string) (files []string) {
+	folders := slices.Compact([]string{"", g.root, g.workDir, dir})
+	for _, word := range commandWords(root) {
+		for _, folder := range folders {
+			file := filepath.Join(folder, word)
+			if rel, err := filepath.Rel(g.root, file); err != nil || !filepath.IsLocal(rel) || trust.IsOutput(file) {
+				continue
+			}
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+var (
+	// notRead is a variable, or a file that output is sent to.
+	notRead = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$\{[^}]*\}|\$(?:env:)?\w+|>+ *(?:"[^"$]*(?:\$[\w{][^"$]*)*"|'[^']*'|[^\s;|&<>()"'` + "`" + `])+`)
+	})
+	shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\ |[^\s;|&<>()"'])+`) })
+)
+
+// commandWords returns all that may be a path in a file's commands, their arguments and their
+// variables. A quoted word is also split, as it may be a command for sh -c.
+func commandWords(root *userfile.Node) (words []string) {
+	unquote := strings.NewReplacer(`"`, "", `'`, "", `\ `, " ")
+	add := func(n *userfile.Node) {
+		for value := range within(n) {
+			line := notRead().ReplaceAllString(strings.ReplaceAll(value.Text, "${/}", "/"), "")
+			words = append(words, line)
+			for _, word := range shellWord().FindAllString(line, -1) {
+				word = unquote.Replace(word)
+				words = append(append(words, word), strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" \t\n;|&<>()=`", r) })...)
+			}
+		}
+	}
+	add(lookup(root, "notify"))
+	for n := range within(lookup(root, "hooks")) {
+		for _, key := range []string{"command", "commandWindows", "args", "env"} {
+			add(lookup(n, key))
+		}
+	}
+	slices.Sort(words)
+	return slices.Compact(words)
+}
+
+// pathsAt returns the paths under some keys. What is no path is left for the loader to refuse.
+func pathsAt(root *userfile.Node, keys ...string) (paths []path) {
+	for _, key := range keys {
+		var found []path
+		if n := root.Get(key); n != nil && n.Decode(&found) == nil {
+			paths = append(paths, slices.DeleteFunc(found, func(p path) bool { return p == "" })...)
+		}
+	}
+	return paths
+}
+
+// rulesIn returns the files of a config file's rules hooks.
+func (w Watch) rulesIn(root *userfile.Node) (paths []path) {
+	for n := range within(lookup(root, "hooks")) {
+		if !userfile.SameKey(lookup(n, "type").Text, "rules") {
+			continue
+		}
+		for _, pattern := range pathsAt(n, "files", "file") {
+			paths = append(paths, pattern) // a name may look like a pattern, or have no file yet
+			matches, _ := filepath.Glob(string(pattern))
+			for _, match := range matches {
+				paths = append(paths, path(match))
+			}
+			if strings.ContainsAny(filepath.Base(string(pattern)), "*?[") {
+				w.add(filepath.Dir(string(pattern))) // to see a new match
+			}
+		}
+	}
+	return paths
+}
+
+// within yields a node and all that are in it.
+func within(root *userfile.Node) iter.Seq[*userfile.Node] {
+	return func(yield func(*userfile.Node) bool) {
+		for queue := []*userfile.Node{root}; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
+			n := queue[0]
+			queue = append(queue, n.Items...)
+			for _, f := range n.Fields {
+				queue = append(queue, f.Value)
+			}
+		}
+	}
+}
