@@ -19,12 +19,7 @@ func runChild(args, env []string, stuck <-chan struct{}) (int, error) {
 	child.Env = env
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 
-	signals := make(chan os.Signal, len(relayedSignals))
-	for _, s := range relayedSignals {
-		if !signal.Ignored(s) { // under nohup, the child must inherit that too
-			signal.Notify(signals, s)
-		}
-	}
+	signals := catch(relayedSignals...)
 	defer signal.Stop(signals)
 
 	if err := child.Start(); errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
@@ -51,6 +46,17 @@ func runChild(args, env []string, stuck <-chan struct{}) (int, error) {
 			return exitCode(child.ProcessState), nil
 		}
 	}
+}
+
+// catch keeps signals from ending this process, until signal.Stop is called on the channel.
+func catch(signals ...os.Signal) chan os.Signal {
+	caught := make(chan os.Signal, len(signals))
+	for _, s := range signals {
+		if !signal.Ignored(s) { // under nohup, the child must inherit that too
+			signal.Notify(caught, s)
+		}
+	}
+	return caught
 }
 
 func exitCode(state *os.ProcessState) int {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -88,6 +89,10 @@ func run(f *flags, session string, open bool, command []string) error {
 	if open {
 		openPage(url, opts.Token, opts.Session)
 	}
+
+	// People press Ctrl-C more often than an agent needs, and the run must still be put away.
+	interrupts := catch(os.Interrupt)
+	defer signal.Stop(interrupts)
 
 	// Nothing is printed while the child has the terminal.
 	began, served := time.Now(), start(proxy, listener)
