@@ -23,11 +23,8 @@ func codeAssist(t *testing.T, s *stub) string {
 			fmt.Fprint(w, `{"currentTier":{"id":"standard-tier"},"cloudaicompanionProject":"p"}`)
 			return
 		}
-		inner := httptest.NewRecorder()
-		s.ServeHTTP(inner, r)
-		w.Header().Set("Content-Type", inner.Header().Get("Content-Type"))
-		if event, streamed := strings.CutPrefix(strings.TrimSpace(inner.Body.String()), "data: "); streamed {
-			sendEvents(w, []string{`{"response":` + event + `}`})
+		if event, streamed := strings.CutPrefix(strings.TrimSpace(s.answer(w, r)), "data: "); streamed {
+			fmt.Fprint(w, `data: {"response":`+event+"}\n\n")
 		} else {
 			fmt.Fprint(w, `{"response":`+event+`}`)
 		}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -149,6 +150,15 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	http.NotFound(w, r)
+}
+
+// answer sends the head of the stub's response, and returns its body for the caller to change.
+func (s *stub) answer(w http.ResponseWriter, r *http.Request) string {
+	response := httptest.NewRecorder()
+	s.ServeHTTP(response, r)
+	maps.Copy(w.Header(), response.Header())
+	w.WriteHeader(response.Code)
+	return response.Body.String()
 }
 
 func sendEvents(w http.ResponseWriter, events []string) {
