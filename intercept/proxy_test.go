@@ -202,7 +202,7 @@ func TestDeadUpstreamIsNotACleanEnd(t *testing.T) {
 		} {
 			opts := intercept.Options{}
 			if name == "silent" {
-				opts.IdleTimeout = 500 * time.Millisecond
+				opts.IdleTimeout = 2 * time.Second
 			}
 			got, err := io.ReadAll(startWith(t, upstream, opts).open(s.path, s.request).Body)
 			if err == nil || string(got) != head {
