@@ -25,6 +25,7 @@ var opencode = agent{
 	usage:         "ANTHROPIC_BASE_URL={url}/anthropic/v1 opencode",
 	volatile: []Mask{
 		NewMask(`(Workspace root folder|Is directory a git repo|Platform|Be aware: OS): .*`, "$1: <any>"),
+		NewMask(`\.claude/skills/`, ".agents/skills/"), // of a skill in both, it keeps the one that loads last
 		NewMask(`The current year is \d+`, "The current year is <date>"),
 	},
 }

@@ -37,7 +37,7 @@ func unordered(pattern string) Mask {
 
 // Listings put in order the skills and subagents that any agent lists for its model.
 var Listings = []Mask{
-	NewMask(`<location>.*</location>`, ""), // of two skills with one name, opencode keeps the one that loads last
+	NewMask(`<location>.*</location>`, ""), // may be where the agent is installed
 	unordered(`(?s)<skill>.*?</skill>`),
 	unordered(`(?s)<subagent>.*?</subagent>`),
 	unordered(`\n- [\w:.-]+(?::| ->) .*`),
