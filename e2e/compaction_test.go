@@ -30,6 +30,11 @@ func summarising(t *testing.T, s, summaries *stub) string {
 			events = anthropicEvents(`{"type":"text","text":""}`, `{"type":"text_delta","text":"<summary>`+summary+`</summary>"}`, "end_turn")
 		case has(`"compaction_trigger"`):
 			events = responsesEvents(`{"type":"compaction","encrypted_content":"` + summary + `"}`)
+		case has("in your scratchpad") || has("Critically evaluate"):
+			w.Header().Set("Content-Type", "application/json")
+			summaries.record(turn{body: string(body)})
+			fmt.Fprint(w, geminiEvents(`{"text":"` + summary + `"}`)[0])
+			return
 		default:
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			reply := s.answer(w, r)
@@ -56,6 +61,11 @@ var compact = map[string]func(u *user, flags ...string) result{
 		u.command = slices.Concat(u.command, strings.Fields("-c model_auto_compact_token_limit=80000 resume --last"))
 		return u.run(flags...)
 	},
+	"gemini": func(u *user, flags ...string) result {
+		u.plant(".gemini/settings.json", `{"model":{"compressionThreshold":0.000001}}`)
+		u.command = slices.Insert(slices.Clone(u.command), 1, "--resume", "latest")
+		return u.run(flags...)
+	},
 }
 
 func TestCompactionFiresOnceAndKeepsEdits(t *testing.T) {
@@ -72,6 +82,9 @@ func TestCompactionFiresOnceAndKeepsEdits(t *testing.T) {
 			if got := gjson.Get(u.read("events.jsonl"), "..#.hook_event_name").Raw; got != `["PreCompact","PostCompact"]` {
 				t.Errorf("got the events %s; want each once", got)
 			}
+			if got := gjson.Get(u.read("events.jsonl"), "trigger").Str; (got == "manual") != (name == "claude") {
+				t.Errorf("got the trigger %q; want manual for /compact alone", got)
+			}
 			turns := s.expectTurns(t, 4)
 			expectFrom(t, turns, 3, summary)
 			expectFrom(t, turns, len(turns), secret)
@@ -80,5 +93,16 @@ func TestCompactionFiresOnceAndKeepsEdits(t *testing.T) {
 				t.Error("the replaced result is neither summarised nor kept")
 			}
 		})
+	}
+}
+
+func TestCodexCompactsUnderAMock(t *testing.T) {
+	u := newUser(t, "codex")
+	note := fmt.Sprintf(`{"hooks":{"PostCompact":[{"hooks":[{"type":"command","command":%q}]}]}}`, u.hook("note", `echo "$in" >> events.jsonl`))
+	flags := []string{"--config", u.write("note.json", note), "--mock", u.write("script.yaml", "rules: [{text: All done., usage: {input: 90000, output: 1}}]")}
+	expectFinished(t, u.run(flags...))
+	expectFinished(t, compact["codex"](u, flags...))
+	if u.read("events.jsonl") == "" {
+		t.Error("Codex did not compact")
 	}
 }

@@ -65,7 +65,7 @@ type Hook struct {
 	// of holding the reply and firing once.
 	Chunks bool
 	// SideCalls also fires the hook on an agent's housekeeping calls and on token
-	// counts. The built-in guards, Tools and Redact, always see those.
+	// counts. Tools, Redact, hooks on tool events and FailClosed ones on BeforeAgent always see those.
 	SideCalls bool
 	// Raw adds the provider's own JSON to the input.
 	Raw bool
@@ -124,7 +124,7 @@ type Input struct {
 	// Continued says that a hook has already sent the model back to work on this prompt.
 	Continued bool
 	// Trigger is "startup", "resume" or "compact" on SessionStart; "exit" or "clear" on
-	// SessionEnd; "auto" around compression; "budget" or "refusal" on Notification.
+	// SessionEnd; "auto" or "manual" around compression; "budget" or "refusal" on Notification.
 	Trigger string
 	// Message is the text of a Notification.
 	Message string

@@ -172,6 +172,20 @@ func TestAGuardOnPromptsSeesSideCalls(t *testing.T) {
 	}
 }
 
+func TestAResultInASideCallIsShownToHooks(t *testing.T) {
+	s := loadSample(t, "gemini", false) // Gemini CLI's calls that do not stream are side calls
+	r := start(t, s, on(hooks.AfterTool, func(*hooks.Input) *hooks.Output { return &hooks.Output{Result: new("withheld")} }))
+	r.post(s.path, s.request, "User-Agent", "GeminiCLI/1")
+	equal(t, "the kind of call", r.proxy.Calls("")[0].Kind, "side")
+	contains(t, "the request", r.last().body, "withheld")
+}
+
+func TestAFolderNamedAsACredentialIsNotMasked(t *testing.T) {
+	r := start(t, loadSample(t, "anthropic", false))
+	r.post("/v1/messages", `{"system":"In /srv/project","safeguards":[{"hostCredential":"/srv/project"}],"messages":[]}`)
+	equal(t, "the system text", r.proxy.Calls("")[0].Request.System, []string{"In /srv/project"})
+}
+
 func TestAskingAgainIsMeteredAndWithinTheBudget(t *testing.T) {
 	eachSample(t, func(t *testing.T, s sample) {
 		opts := metered(t, filter(hooks.Tools{Mode: llm.ModeNone}))

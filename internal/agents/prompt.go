@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -72,6 +73,13 @@ func UserRun(parts []conv.Part) (run []int, start int) {
 	slices.Reverse(run)
 	return run, start
 }
+
+// CallID returns a tool call's id as it is in turns. In a request for a summary, Gemini CLI
+// puts the tool's name before it.
+func CallID(id, tool string) string { return strings.TrimPrefix(id, tool+"__") }
+
+// IsManualCompaction reports whether the user asked for a summary. Only Claude Code says so.
+func IsManualCompaction(h http.Header) bool { return h.Get("X-Claude-Code-Compaction") == "manual" }
 
 // compactionPhrases are from the agents' requests for a summary of their history.
 var compactionPhrases = []string{

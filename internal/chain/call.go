@@ -46,6 +46,8 @@ type Host struct {
 	// Scope names the conversation in the store of edits. Guessed says that it is only a fingerprint.
 	Scope   string
 	Guessed bool
+	// ManualCompaction says that the user asked for the summary, if this call makes one.
+	ManualCompaction bool
 	// Again asks the model once more, with Hidden's turns added. Nested is set on that call.
 	Again  func(context.Context) (*llm.Reply, error)
 	Hidden *Hidden

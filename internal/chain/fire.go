@@ -35,7 +35,7 @@ func (c *Call) applies(h *hook, event hooks.Event) bool {
 
 func (h *hook) seesSideCalls(purpose wire.Purpose) bool {
 	switch h.Event {
-	case hooks.PreCompress, hooks.PostCompress, hooks.Notification:
+	case hooks.BeforeTool, hooks.AfterTool, hooks.PreCompress, hooks.PostCompress, hooks.Notification:
 		return true
 	case hooks.BeforeAgent:
 		return h.SideCalls || h.FailClosed

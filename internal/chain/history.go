@@ -145,7 +145,7 @@ func (c *Call) History(ctx context.Context) error {
 func (c *Call) restoreTurn(r round, next []wire.Part) (edits []func()) {
 	id := ""
 	if at := slices.IndexFunc(r.turn, isCall); at >= 0 {
-		id = r.turn[at].ID
+		id = agents.CallID(r.turn[at].ID, r.turn[at].Name)
 	} else {
 		defer func() { c.stops = 0 }() // what follows a turn with no calls is a new prompt
 	}
@@ -193,7 +193,7 @@ func (c *Call) editInput(ctx context.Context, r round, before []wire.Part) (edit
 				edit, err = c.newPrompt(ctx, a)
 			}
 		case p.Kind == conv.Result && c.chain.has(hooks.AfterTool):
-			if a := anchor("result", p.ID, p.Name, p.Text()); !c.recall(a, answered, &edit) {
+			if a := anchor("result", agents.CallID(p.ID, p.Name), p.Name, p.Text()); !c.recall(a, answered, &edit) {
 				edit, err = c.newResult(ctx, a, p, before)
 			}
 		}

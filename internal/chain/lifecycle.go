@@ -108,10 +108,7 @@ func (c *Call) newResult(ctx context.Context, a session.Anchor, result wire.Part
 		}
 		c.changed(before, edit.apply(original))
 	}
-	// A side call shows the result to fewer hooks, so it must not speak for them all.
-	if !c.isSide() {
-		c.remember(a, edit)
-	}
+	c.remember(a, edit)
 	return edit, nil
 }
 
@@ -236,15 +233,22 @@ func (c *Call) noteCompaction(ctx context.Context, last round) error {
 	if !c.compacting {
 		return nil
 	}
-	_, err := c.gather(ctx, hooks.PreCompress, "auto", "")
+	_, err := c.gather(ctx, hooks.PreCompress, c.compactionTrigger(), "")
 	return err
+}
+
+func (c *Call) compactionTrigger() string {
+	if c.host.ManualCompaction {
+		return "manual"
+	}
+	return "auto"
 }
 
 // Answered must be called once the agent has the reply, whose text it is given.
 func (c *Call) Answered(ctx context.Context, text func() string) {
 	if c.compacting {
 		c.chain.memory.swapCompacted(c.host.Scope, true)
-		_, _ = c.gather(ctx, hooks.PostCompress, "auto", text()) // these hooks only watch
+		_, _ = c.gather(ctx, hooks.PostCompress, c.compactionTrigger(), text()) // these hooks only watch
 	}
 }
 

@@ -83,7 +83,8 @@ func (r *Request) credentials() (found []*Node) {
 			found = append(found, n)
 		}
 		for _, kid := range n.Children() {
-			if kid != r.History && kid != r.Schema && kid.Key() != "tools" {
+			// In safeguards, a key such as hostCredential names a folder.
+			if kid != r.History && kid != r.Schema && kid.Key() != "tools" && kid.Key() != "safeguards" {
 				walk(kid, isSecret(kid.Key()) || strings.HasSuffix(kid.Key(), "url") || strings.HasSuffix(n.Key(), "headers"))
 			}
 		}

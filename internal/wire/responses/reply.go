@@ -131,19 +131,24 @@ func noteText(b *wire.Block, ev *wire.Event, holder *wire.Node) {
 }
 
 func (d Dialect) Blank(req *wire.Request, id string, usage llm.Usage) []*wire.Event {
-	response := func(status string, usage jsontree.Raw) jsontree.Raw {
-		return jsontree.Raw(jsontree.Format(`{"id":?,"object":"response","created_at":?,"status":?,"error":null,"incomplete_details":null,"model":?,`+
-			`"output":[],"parallel_tool_calls":true,"tool_choice":"auto","tools":[],"usage":?}`, "resp_"+id, wire.MadeAt, status, req.Model, usage))
+	var output jsontree.Raw
+	if req.Compacts { // the client wants this item, which only the provider can read
+		output = jsontree.Raw(jsontree.Format(`{"type":"compaction","id":?,"encrypted_content":?}`, "cmp_"+id, wire.MadeID))
 	}
-	completed := response("completed", d.WriteUsage(usage, "input", "output"))
+	response := func(status string, output, usage jsontree.Raw) jsontree.Raw {
+		return jsontree.Raw(jsontree.Format(`{"id":?,"object":"response","created_at":?,"status":?,"error":null,"incomplete_details":null,"model":?,`+
+			`"output":[?],"parallel_tool_calls":true,"tool_choice":"auto","tools":[],"usage":?}`, "resp_"+id, wire.MadeAt, status, req.Model, output, usage))
+	}
+	completed := response("completed", output, d.WriteUsage(usage, "input", "output"))
 	if !req.Stream {
 		return []*wire.Event{{Data: string(completed)}}
 	}
-	return []*wire.Event{
-		event("created", `"response":?`, response("in_progress", "null")),
-		event("in_progress", `"response":?`, response("in_progress", "null")),
-		event("completed", `"response":?`, completed),
+	begun := response("in_progress", "", "null")
+	events := []*wire.Event{event("created", `"response":?`, begun), event("in_progress", `"response":?`, begun)}
+	if req.Compacts {
+		events = append(events, event("output_item.added", `"output_index":0,"item":?`, output), event("output_item.done", `"output_index":0,"item":?`, output))
 	}
+	return append(events, event("completed", `"response":?`, completed))
 }
 
 func event(kind, fields string, args ...any) *wire.Event {

@@ -176,13 +176,14 @@ func (Dialect) Admit(req *wire.Request) error {
 	made := func(id *wire.Node) bool { return strings.Contains(id.Str(), "_"+wire.MadeID) }
 	unknown := made(req.Previous)
 	for _, item := range req.History.Items() {
+		unknown = unknown || item.Get("encrypted_content").Str() == wire.MadeID
 		if id := item.Get("id"); made(id) {
 			unknown = unknown || item.Get("type").Str() == "item_reference"
 			id.Remove()
 		}
 	}
 	if unknown {
-		return errors.New("the request refers by id to a mocked reply, which the provider never saw; send the whole history, with store set to false")
+		return errors.New("the request refers to a mocked reply or compaction, which the provider never saw; send the whole history, with store set to false")
 	}
 	return nil
 }
