@@ -27,6 +27,7 @@ var geminiCLI = agent{
 		NewMask(`- \*\*Directory Structure:\*\*\n\nShowing up to .*\n\n.*(\n[│ ]*[├└].*)*\n*`, ""), // lists .git, and the cassette itself
 		NewMask(`\n+# Git Repository\n?(\n *- .*)+`, ""),
 		NewMask(`(?s)^Searches for a regular expression pattern within file contents\..*`, ""), // another tool where ripgrep is installed
+		NewMask(`(for pattern ".*") in (?:the workspace directory|path "[^"\n]*")`, "$1"),
 		NewMask(`(?:<home>|<cwd>)?/\S*/bundle/builtin/`, "<install>/"),
 		NewMask(`(?m)^Output: `, "$0\n"), // the first line is a line like the others
 		NewMask(`\nBackground PIDs: [\d, ]+`, ""),

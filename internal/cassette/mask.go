@@ -72,7 +72,7 @@ func (m *masker) mask(p placed) string {
 	case conv.User:
 		text = m.maskPrompt(p, listed)
 	case toolKind: // an agent's mask may cover the whole tool
-		text = applyMasks(agents.Volatile(p.Agent), listed(p.Text+"\n")+canonical(p.JSON.mapStrings(listed), true))
+		text = listed(p.Text + "\n" + canonical(p.JSON.mapStrings(listed), true))
 	default:
 		text = volatile(p.Text) + "\n" + canonical(p.JSON.mapStrings(volatile), false)
 	}

@@ -91,6 +91,7 @@ func TestWhatAgentsChangeByThemselves(t *testing.T) {
 		"git instructions":      {"gemini-cli", conv.System, "a\n\n# Skills", "a\n\n# Git Repository\n\n- b\n  - c\n\n# Skills"},
 		"a listing":             {"gemini-cli", conv.System, listing + "└───a\nRules", listing + "├───.git/...\n└───b/\n    └───c\nRules"},
 		"ripgrep":               {"gemini-cli", toolKind, grep + "Slow.", grep + "Fast."},
+		"ripgrep's heading":     {"gemini-cli", conv.Result, `Found 1 match for pattern "a" in path ".":`, `Found 1 match for pattern "a" in the workspace directory:`},
 		"the platform":          {"opencode", toolKind, "Be aware: OS: darwin, Shell: zsh", "Be aware: OS: linux, Shell: bash"},
 		"the year":              {"opencode", toolKind, "The current year is 2026. If the current year is 2026", "The current year is 2027. If the current year is 2026"},
 		"a skill's place":       {"gemini-cli", conv.System, "<location>/a b/SKILL.md</location>", "<location>/c/SKILL.md</location>"},
@@ -100,7 +101,7 @@ func TestWhatAgentsChangeByThemselves(t *testing.T) {
 			call := func(agent, text string) *conv.Call {
 				call := ask("go")
 				if call.Agent = agent; c.kind == toolKind {
-					call.Tools[0].Description = text
+					call.Tools[0].Description, call.Tools[0].Parameters = text, []byte(encode(map[string]string{"description": "About " + text}))
 				} else if text != "" {
 					call.Parts = append(call.Parts, conv.Part{Kind: c.kind, Text: text})
 				}
