@@ -90,11 +90,14 @@ func TestLongSessionsArePaged(t *testing.T) {
 
 func TestOnlyTheLatestCallsAreKept(t *testing.T) {
 	s := newSite(t)
+	if err := s.SetHooks(nil); err != nil { // redacting megabytes is slow under the race detector
+		t.Fatal(err)
+	}
 	s.talk("the first")
 	first := "/_/?session=s&call=" + s.Calls("s")[0].ID
 	s.expect(first, "the first")
 	for i := range 11 {
-		s.talk(fmt.Sprint(i, strings.Repeat(".", 1<<20)))
+		s.do("POST", "/v1/messages", fmt.Sprintf(`{"system":"%d%s","messages":[{"role":"user","content":"more"}]}`, i, strings.Repeat(".", 1<<20)))
 	}
 	s.expect(first, "The conversation is not kept")
 	calls := s.Calls("s")
