@@ -49,15 +49,17 @@ func nested(open, inner, end string, depth int) string {
 func TestJavaScriptPastALimitIsRefused(t *testing.T) {
 	const statement = "text(1);"
 	judges(t, map[string]toolCall{
-		"the largest": {strings.Repeat(statement, mib/len(statement)), true},
-		"size":        {strings.Repeat(statement, mib/len(statement)) + ";", false},
-		"deep":        {nested("[", "1", "]", 200), true},
-		"arrays":      {nested("[", "1", "]", mib/2-1), false},
-		"blocks":      {nested("{", "1", "}", mib/2-1), false},
-		"functions":   {nested("x=>", "1", "", mib/3-1), false},
-		"templates":   {nested("`${", "1", "}`", mib/5-1), false},
-		"patterns":    {"let " + nested("[", "a", "]", 2000) + "=1", false},
-		"sums":        {nested("1+", "1", "", mib/2-1), false},
+		"the largest":       {strings.Repeat(statement, mib/len(statement)), true},
+		"size":              {strings.Repeat(statement, mib/len(statement)) + ";", false},
+		"deep":              {nested("[", "1", "]", 200), true},
+		"arrays":            {nested("[", "1", "]", mib/2-1), false},
+		"blocks":            {nested("{", "1", "}", mib/2-1), false},
+		"functions":         {nested("x=>", "1", "", mib/3-1), false},
+		"templates":         {nested("`${", "1", "}`", mib/5-1), false},
+		"patterns":          {"let " + nested("[", "a", "]", 2000) + "=1", false},
+		"open patterns":     {"let " + strings.Repeat("[", mib-9), false},
+		"as many as may be": {"let " + strings.Repeat("[", 50_000), false},
+		"sums":              {nested("1+", "1", "", mib/2-1), false},
 	}, func(script string) string {
 		return `{"type":"custom_tool_call","call_id":"c2","name":"exec","input":` + quote(script) + `}`
 	})

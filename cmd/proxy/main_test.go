@@ -64,6 +64,7 @@ func TestScripts(t *testing.T) {
 	}))
 	t.Cleanup(upstream.Close)
 	testscript.Run(t, testscript.Params{Dir: "testdata", Condition: condition, Setup: func(env *testscript.Env) error {
+		env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command waits a second
 		env.Setenv("UPSTREAM", upstream.URL)
 		env.Setenv("MODELHOOK_HOME", env.WorkDir+"/state")
 		env.Setenv("MODELHOOK_SYSTEM_DIR", env.WorkDir+"/system")

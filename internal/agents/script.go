@@ -14,6 +14,8 @@ import (
 const (
 	maxScriptBytes = 1 << 20
 	maxScriptDepth = 1000
+	// maxScriptBrackets bounds the parser's stack, as it does not limit the depth of binding patterns.
+	maxScriptBrackets = 50_000
 )
 
 // ScriptCall is one place where a script may call a tool.
@@ -42,6 +44,9 @@ func ScriptCalls(script string) ([]ScriptCall, error) {
 func checkScript(script string) (*checker, error) {
 	if len(script) > maxScriptBytes {
 		return nil, fmt.Errorf("the script is larger than %d bytes", maxScriptBytes)
+	}
+	if strings.Count(script, "[")+strings.Count(script, "{") > maxScriptBrackets {
+		return nil, fmt.Errorf("the script opens more than %d brackets", maxScriptBrackets)
 	}
 	spread := spreadComments.Replace(script)
 	if restoreComments.Replace(spread) != script {
