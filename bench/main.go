@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	span   = flag.Duration("span", 400*time.Millisecond, "how long each of a measurement's five rounds lasts")
+	span   = flag.Duration("span", 250*time.Millisecond, "how long each of a measurement's nine rounds lasts")
 	only   = flag.String("only", "", "run only the sections that match this `pattern`: dialects, peers, mock, worker, start")
 	worker = flag.Bool("worker", false, "act as the hook that changes nothing")
 

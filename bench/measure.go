@@ -108,7 +108,7 @@ func (s *server) load(a api, body string, clients int, d time.Duration) (cpuMill
 // compare loads the servers in turn, several times, so that a busy moment hits them alike.
 // It returns the medians.
 func compare(a api, s shape, clients int, servers ...*server) (cpuMillis, perSecond []float64) {
-	const rounds = 5
+	const rounds = 9
 	body := a.body(s)
 	cpus, rates := make([][]float64, len(servers)), make([][]float64, len(servers))
 	for round := range rounds + 1 {

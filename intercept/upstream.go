@@ -1,7 +1,6 @@
 package intercept
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -45,7 +44,7 @@ func (c *call) forward(ctx context.Context) (*http.Response, error) {
 
 	body := watch(ctx, cancel, c.proxy.opts.IdleTimeout)
 	resp, err := c.proxy.transport.RoundTrip(out)
-	body.waiting.Store(nil)
+	body.waiting.Store(notWaiting)
 	if err != nil {
 		defer body.stop()
 		return nil, upstreamFailure(target.Host, errors.Join(context.Cause(ctx), err))
@@ -129,15 +128,21 @@ type watchedBody struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	timer  *time.Timer
-	// waiting is when the wait that is under way began, or nil.
-	waiting atomic.Pointer[time.Time]
+	began  time.Time
+	// waiting is how long after that the wait that is under way began, or notWaiting.
+	waiting atomic.Int64
 }
 
+const notWaiting = -1
+
 func watch(ctx context.Context, cancel context.CancelCauseFunc, idle time.Duration) *watchedBody {
-	b := &watchedBody{ctx: ctx, cancel: cancel}
-	b.waiting.Store(new(time.Now()))
+	b := &watchedBody{ctx: ctx, cancel: cancel, began: time.Now()}
 	b.timer = time.AfterFunc(math.MaxInt64, func() {
-		if left := idle - time.Since(*cmp.Or(b.waiting.Load(), new(time.Now()))); left <= 0 {
+		left := idle
+		if waiting := b.waiting.Load(); waiting != notWaiting {
+			left -= time.Since(b.began) - time.Duration(waiting)
+		}
+		if left <= 0 {
 			cancel(errSilent)
 		} else if ctx.Err() == nil {
 			b.timer.Reset(left)
@@ -148,9 +153,9 @@ func watch(ctx context.Context, cancel context.CancelCauseFunc, idle time.Durati
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
-	b.waiting.Store(new(time.Now()))
+	b.waiting.Store(int64(time.Since(b.began)))
 	n, err := b.ReadCloser.Read(p)
-	b.waiting.Store(nil)
+	b.waiting.Store(notWaiting)
 	if err != nil && b.ctx.Err() != nil {
 		err = context.Cause(b.ctx)
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -25,11 +24,7 @@ func writeFile(t *testing.T, path, text string) {
 // refuses runs the binary under the caps on memory and CPU, and expects an error that names a file and then a limit.
 func refuses(t *testing.T, dir, file, limit string, args ...string) {
 	t.Helper()
-	memory := memoryCap
-	if slices.Contains(args, "--replay") { // a cassette's limit alone is half the cap
-		memory *= 2
-	}
-	limits := fmt.Sprintf(`ulimit -d %d && ulimit -t 20 && exec "$@"`, memory<<10)
+	limits := fmt.Sprintf(`ulimit -d %d && ulimit -t 20 && exec "$@"`, memoryCap<<10)
 	cmd := exec.Command("sh", append([]string{"-c", limits, "sh", binary}, args...)...)
 	cmd.Dir, cmd.Env = dir, append(command(dir).Env, "GOMAXPROCS=2") // each thread's stack counts as data
 	out, err := cmd.CombinedOutput()

@@ -5,6 +5,7 @@ package agents
 
 import (
 	"cmp"
+	"html"
 	"iter"
 	"net/http"
 	"slices"
@@ -26,6 +27,7 @@ type agent struct {
 	sessionHeader, sessionAfter string
 	// cwdAfter and cwdBefore surround the working directory in its prompt.
 	cwdAfter, cwdBefore string
+	cwdIsXML            bool
 	// classify returns the kind of a call and, for a subagent, its id if it has one.
 	// It may be nil.
 	classify            func(Request) (kind conv.CallKind, thread string)
@@ -79,10 +81,18 @@ func Identify(r Request) Identity {
 		Agent:               a.name,
 		Session:             cmp.Or(r.Header.Get(a.sessionHeader), r.between(a.sessionAfter, "\n")),
 		Thread:              thread,
-		Cwd:                 r.between(a.cwdAfter, a.cwdBefore),
+		Cwd:                 a.cwd(r),
 		Kind:                kind,
 		RetriesStreamErrors: a.retriesStreamErrors,
 	}
+}
+
+func (a *agent) cwd(r Request) string {
+	cwd := r.between(a.cwdAfter, a.cwdBefore)
+	if a.cwdIsXML {
+		return html.UnescapeString(cwd)
+	}
+	return cwd
 }
 
 // recognise trusts headers before prompts, which one agent can borrow from another.

@@ -167,3 +167,10 @@ func TestWithoutDeferred(t *testing.T) {
 		}
 	}
 }
+
+func TestCodexEscapesItsFolder(t *testing.T) {
+	who := Identify(Request{Header: http.Header{"Originator": {"codex_exec"}}, Texts: slices.Values([]string{"<cwd>/srv/a &amp; b</cwd>"})})
+	if who.Cwd != "/srv/a & b" {
+		t.Errorf("got %+v; want the folder as it is named", who)
+	}
+}

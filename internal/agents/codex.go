@@ -20,6 +20,7 @@ var codex = agent{
 	name:          "codex",
 	marks:         []mark{{"X-Codex-Turn-Metadata", ""}, {"Originator", "codex"}, {"User-Agent", "codex"}},
 	sessionHeader: "Session-Id",
+	cwdIsXML:      true,
 	cwdAfter:      "<cwd>",
 	cwdBefore:     "</cwd>",
 	classify:      classifyCodex,

@@ -89,9 +89,13 @@ func readText(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%w; make a cassette with --record", err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	tooLarge := fmt.Errorf("%s: the cassette is larger than %d MiB: record each task to its own file", path, maxFileSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
+		return nil, tooLarge
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1)) // a pipe has no size
 	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: the cassette is larger than %d MiB: record each task to its own file", path, maxFileSize>>20)
+		return nil, tooLarge
 	}
 	return userfile.UTF8(data), err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // Node is one value of a document. A nil Node is a value that is absent: reading
@@ -52,10 +53,23 @@ func (n *Node) Bool() bool { return n.first() == 't' }
 
 // Str returns a copy of a string's text, or "" for any other value.
 func (n *Node) Str() string {
-	if !n.IsString() {
-		return ""
+	// This is small enough to inline, so a word that is only compared is copied to the stack.
+	word, text := n.text()
+	if word != nil {
+		return string(word)
 	}
-	return unquote(n.raw)
+	return text
+}
+
+// text returns a short plain string as it stands in the document, and any other decoded.
+func (n *Node) text() (word []byte, decoded string) {
+	if !n.IsString() {
+		return nil, ""
+	}
+	if s := n.raw[1 : len(n.raw)-1]; isShortASCII(s) {
+		return unsafe.Slice(unsafe.StringData(s), len(s)), ""
+	}
+	return nil, unquote(n.raw)
 }
 
 // HasText reports, without decoding it, whether n is a string that is not empty.

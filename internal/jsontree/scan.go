@@ -33,10 +33,11 @@ func codeRun(s string, i int) int {
 	for ; i+8 <= len(s); i += 8 {
 		w := word(s[i : i+8])
 		low := w &^ highs
-		isNot := func(c uint64) uint64 { return (low ^ ones*c + ones*0x7f) | w }
-		backslash, notQuote := highs&^isNot('\\'), isNot('"')
-		escaped, printable := backslash<<8|pending, (low+ones*(0x80-' '))|w
-		if (escaped&notQuote&isNot('n')&isNot('t')|^((escaped|notQuote)&printable))&highs != 0 {
+		isNot := func(c uint64) uint64 { return low ^ ones*c + ones*0x7f } // right for ASCII bytes
+		backslash, notQuote := highs&^(isNot('\\')|w), isNot('"')
+		escaped, printable := backslash<<8|pending, low+ones*(0x80-' ')
+		otherEscape, harmless := escaped&(notQuote&isNot('n')&isNot('t')|w), (escaped|notQuote)&printable|w
+		if (otherEscape|^harmless)&highs != 0 {
 			break
 		}
 		pending = backslash >> 56

@@ -12,13 +12,7 @@ import (
 
 // unquote decodes a JSON string into valid UTF-8, as a hook in any language would
 // hand it back, so that an echo is not taken for an edit.
-func unquote(raw string) string {
-	s := raw[1 : len(raw)-1]
-	if isShortASCII(s) {
-		return strings.Clone(s)
-	}
-	return validUTF8(unescape(raw))
-}
+func unquote(raw string) string { return validUTF8(unescape(raw)) }
 
 // unquoteKey is unquote without the copy, which nearly no key needs.
 func unquoteKey(raw string) string {

@@ -118,7 +118,7 @@ func (r *Request) parse(arena *jsontree.Arena, body string) error {
 // Reread brings the layout up to date after an edit.
 func (r *Request) Reread() {
 	r.Layout = Layout{Body: r.Root, Model: r.Endpoint.Model, Stream: r.Endpoint.Stream,
-		Parts: make([]Part, 0, max(len(r.Parts), r.Root.Values()/12)), Tools: make([]Tool, 0, len(r.Tools))}
+		Parts: make([]Part, 0, max(len(r.Parts), r.Root.Values()/12)), Tools: make([]Tool, 0, max(len(r.Tools), len(r.Root.Get("tools").Children())))}
 	r.Dialect.Read(r)
 	r.pairResults()
 }
