@@ -88,7 +88,7 @@ func (s *server) load(a api, body string, clients int, d time.Duration) (cpuMill
 			for first := true; first || time.Since(began) < d; first = false {
 				copy(request[at:], fmt.Sprintf("%010d", serial.Add(1)))
 				req := must(http.NewRequest(http.MethodPost, s.url+a.path, bytes.NewReader(request)))
-				req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer a-dummy-key"}}
+				req.Header = http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer " + dummyKey}}
 				resp, err := client.Do(req)
 				check(err)
 				reply.Reset()

@@ -86,6 +86,9 @@ var (
 // lastPrompt is a placeholder in each request, which every call fills with its own number.
 const lastPrompt = "0000000000"
 
+// dummyKey is as long as a short real one, since the search for it in a hook's input depends on that.
+const dummyKey = "dummy-Q7vXk2LmZp9RtB4wNc8YhJ3sDf6GaE1uKo5TiW0xVbM"
+
 // text returns source code as the inside of a JSON string.
 func text(size, seed int) string {
 	var b strings.Builder

@@ -18,7 +18,7 @@ func collectLessOften() {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	const least, most = 50, 800
+	const least, most = 35, 800
 	debug.SetGCPercent(min(max(int(100*minHeap/max(live[0].Value.Uint64(), 1))-100, least), most))
 	runtime.AddCleanup(new(*int), func(struct{}) { collectLessOften() }, struct{}{}) // again after the next collection
 }

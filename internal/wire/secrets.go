@@ -63,13 +63,18 @@ func (r *Request) Masker(in *http.Request, upstream *url.URL) func(string) strin
 	if pairs == nil {
 		return nil
 	}
-	const few = 32 // up to here, a search for each is quicker than one pass for all
+	const few = 32        // up to here, a search for each is quicker than one pass for all
+	const long = 16 << 10 // from here on, a Replacer's skip table pays for itself
 	if len(pairs) > few {
 		return strings.NewReplacer(pairs...).Replace
 	}
 	return func(text string) string {
 		for i := 0; i < len(pairs); i += 2 {
-			text = strings.ReplaceAll(text, pairs[i], pairs[i+1])
+			if len(text) < long {
+				text = strings.ReplaceAll(text, pairs[i], pairs[i+1])
+			} else {
+				text = strings.NewReplacer(pairs[i], pairs[i+1]).Replace(text)
+			}
 		}
 		return text
 	}
