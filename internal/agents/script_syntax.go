@@ -1,10 +1,6 @@
 package agents
 
-import (
-	"strings"
-
-	"github.com/tdewolff/parse/v2/js"
-)
+import "github.com/tdewolff/parse/v2/js"
 
 var assignments = set(`= += -= *= /= %= **= <<= >>= >>>= &= |= ^= &&= ||= ??=`)
 
@@ -37,7 +33,10 @@ func keyName(n *js.PropertyName) (string, bool) {
 	if n.Computed != nil {
 		return literalKey(n.Computed)
 	}
-	return strings.Trim(string(n.Literal.Data), `"'`), true
+	if text, quoted := literalKey(&n.Literal); quoted {
+		return text, true
+	}
+	return string(n.Literal.Data), true
 }
 
 // splitMember takes object.name or object["name"] apart. The name is empty when

@@ -106,6 +106,7 @@ func TestScriptArgs(t *testing.T) {
 		`tools.a({cmd: 'r\x6d \u002d\u{72}f\n', "n": 1_0, l: [true, null]}); tools.a()`: `{"cmd":"rm -rf\n","l":[true,null],"n":10} {}`,
 		"tools.a(`<!--> \\` \\ud83d\\ude00`)":                                           "\"<!--> ` \U0001F600\"",
 		`const cmd = "ls", o = {cmd}; text(cmd); tools.a(o); tools["b"](o)`:             `{"cmd":"ls"} {"cmd":"ls"}`,
+		`tools.a({cmd: "rm", "'cmd'": "ls", '"cmd': "pwd"})`:                            `{"\"cmd":"pwd","'cmd'":"ls","cmd":"rm"}`,
 	} {
 		calls, err := ScriptCalls(script)
 		var got []string
