@@ -53,8 +53,8 @@ func (f *layerFlags) sources() config.Sources {
 
 func (f *layerFlags) load() (config.Layers, error) {
 	cfg, err := config.LoadLayers(f.sources())
-	if err == nil && f.runsHooks {
-		err = cfg.CheckTrust()
+	if f.runsHooks {
+		err = errors.Join(cfg.CheckTrust(), err)
 	}
 	return cfg, err
 }
@@ -66,6 +66,7 @@ func keepReloading(f *flags, started config.Layers, proxy *intercept.Proxy) (sto
 	ctx, cancel := context.WithCancel(context.Background())
 	var polling sync.WaitGroup
 	polling.Go(func() {
+		refusing := false
 		for loaded, last := started.Watch, started.Watch; ; {
 			select {
 			case <-ctx.Done():
@@ -75,7 +76,7 @@ func keepReloading(f *flags, started config.Layers, proxy *intercept.Proxy) (sto
 			// Two looks must agree, or a file that is half saved would drop its guards.
 			now := loaded.Again()
 			if !maps.Equal(now, loaded) && maps.Equal(now, last) {
-				loaded = reload(f, started.Config, proxy)
+				loaded, refusing = reload(f, started.Config, proxy, refusing)
 			}
 			last = now
 		}
@@ -83,26 +84,26 @@ func keepReloading(f *flags, started config.Layers, proxy *intercept.Proxy) (sto
 	return func() { cancel(); polling.Wait() }
 }
 
-func reload(f *flags, started config.Config, proxy *intercept.Proxy) config.Watch {
+// reload reports whether it leaves the proxy refusing calls, as the one before did if refusing is set.
+func reload(f *flags, started config.Config, proxy *intercept.Proxy, refusing bool) (config.Watch, bool) {
 	cfg, err := f.load()
-	if errors.Is(err, config.ErrChanged) { // the old hooks would run the changed scripts
-		tell(os.Stderr, "refusing model calls: "+errors.Join(err, proxy.SetHooks(refuseAll(err))).Error())
-		return cfg.Watch
-	}
 	list := allHooks(cfg.Config)
 	if err == nil {
 		err = proxy.SetHooks(list)
 	}
-	if err != nil {
+	if errors.Is(err, config.ErrChanged) || err != nil && refusing { // the old hooks would run the changed scripts
+		tell(os.Stderr, strings.Split("refusing model calls: "+errors.Join(err, proxy.SetHooks(refuseAll(err))).Error(), "\n")...)
+		return cfg.Watch, true
+	} else if err != nil {
 		tell(os.Stderr, "keeping the old hooks: "+err.Error())
-		return cfg.Watch
+		return cfg.Watch, false
 	}
 	notes := slices.Concat(cfg.Untrusted(), cfg.Notes)
 	if keys := started.Changed(cfg.Config); len(keys) > 0 {
 		notes = append(notes, "restart to apply: "+strings.Join(keys, ", "))
 	}
 	tell(os.Stderr, append(notes, "reloaded; hooks: "+strconv.Itoa(len(list)))...)
-	return cfg.Watch
+	return cfg.Watch, false
 }
 
 func refuseAll(why error) []hooks.Hook {

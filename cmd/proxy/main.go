@@ -68,10 +68,19 @@ func execute() int {
 func explainArgs(cmd *cobra.Command) {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := check(cmd, args); err != nil {
-				return fmt.Errorf("%w; write `%s`, or see `%s --help`", err, cmd.UseLine(), cmd.CommandPath())
+			err := check(cmd, args)
+			if err == nil {
+				return nil
 			}
-			return nil
+			usage := cmd.UseLine()
+			if cmd.HasSubCommands() {
+				var names []string
+				for _, child := range cmd.Commands() {
+					names = append(names, child.Name())
+				}
+				usage = cmd.CommandPath() + " " + strings.Join(names, "|")
+			}
+			return fmt.Errorf("%w; write `%s`, or see `%s --help`", err, usage, cmd.CommandPath())
 		}
 	}
 	for _, child := range cmd.Commands() {

@@ -130,7 +130,7 @@ func send(url string, body []byte) ([]byte, error) {
 
 func printTrial(calls []intercept.Call) {
 	for i, call := range calls {
-		fmt.Printf("call %d (%s)\n", i+1, call.Kind)
+		fmt.Printf("call %d (%s)\n", i+1, cmp.Or(call.Kind, "unread"))
 		if call.Kind == "side" && len(call.Hooks) == 0 {
 			fmt.Println("  a hook's own call to a model, or an agent's housekeeping: answered by the mock")
 			continue

@@ -77,9 +77,9 @@ func (g gatherer) scriptsIn(root *userfile.Node, dir string) (files []string) {
 }
 
 var (
-	// notRead is a variable, or a file that output is sent to.
+	// notRead is a variable, or a file that output is sent to, by > or by tee.
 	notRead = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\$\{[^}]*\}|\$(?:env:)?\w+|>+ *(?:"[^"$]*(?:\$[\w{][^"$]*)*"|'[^']*'|[^\s;|&<>()"'` + "`" + `])+`)
+		return regexp.MustCompile(`\$\{[^}]*\}|\$(?:env:)?\w+|(?:>+ *|(?:^|[\s|;&(])tee +(?:-[\w-]+ +)*)(?:"[^"$]*(?:\$[\w{][^"$]*)*"|'[^']*'|[^\s;|&<>()"'` + "`" + `])+`)
 	})
 	shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\ |[^\s;|&<>()"'])+`) })
 )

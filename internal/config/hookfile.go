@@ -55,6 +55,17 @@ func (f *hookFile) read(root *userfile.Node) error {
 	for _, n := range slices.Concat(lookup(root, "hooksConfig.disabled").Items, lookup(root, "hooks.disabled").Items) {
 		f.disabled = append(f.disabled, n.Text)
 	}
+	for _, field := range root.Fields {
+		if slices.ContainsFunc(spellings, func(s spelling) bool { return s.name == field.Key }) {
+			err := field.Value.Errorf(`an event belongs under "hooks": write {"hooks": {%q: [...]}}`, field.Key)
+			if f.tolerate(err) != nil {
+				return err
+			}
+		}
+	}
+	if f.foreign && root.Kind != userfile.Null && len(f.hooks) == 0 && len(lookup(root, "hooks").Fields) == 0 {
+		f.note(root.Pos, "this agent's file has no hooks, so it sets nothing")
+	}
 	return f.addEvents(lookup(root, "hooks"))
 }
 

@@ -2,6 +2,8 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +15,7 @@ import (
 	"github.com/modelhook/modelhook/internal/userfile"
 )
 
-// hookOrigin says where a file of hooks comes from. BundleRoot is empty outside a bundle.
+// hookOrigin says where a file of hooks comes from. BundleRoot is absolute, or empty outside a bundle.
 type hookOrigin struct{ Path, BundleRoot, ProjectDir string }
 
 // owner is an agent that has hook files.
@@ -85,17 +87,26 @@ func sameFile(a, b string) bool {
 // variables are exported to the file's commands, and filled in where they are written as ${NAME}.
 func (o hookOrigin) variables(w *owner) (map[string]string, error) {
 	vars, dir := map[string]string{}, filepath.Dir(o.Path)
+	project := o.ProjectDir
 	if w != nil && filepath.Base(dir) == w.folder && !sameFile(dir, w.home()) {
-		vars["GEMINI_PROJECT_DIR"], vars["CLAUDE_PROJECT_DIR"] = filepath.Dir(dir), filepath.Dir(dir)
+		project = filepath.Dir(dir)
 	}
-	if o.BundleRoot == "" {
+	if project != "" {
+		vars["GEMINI_PROJECT_DIR"], vars["CLAUDE_PROJECT_DIR"] = project, project
+	}
+	if o.ProjectDir != "" { // a __pycache__ beside a hook would be a change to review
+		vars["PYTHONDONTWRITEBYTECODE"] = "1"
+	}
+	root := o.BundleRoot
+	if root == "" && strings.HasSuffix(o.Path, string(filepath.Separator)+pluginHooks) {
+		root = filepath.Dir(dir) // the user named the bundle's file, not its folder
+	}
+	if root == "" {
 		return vars, nil
 	}
-	root, err := filepath.Abs(o.BundleRoot)
-	if err != nil {
-		return nil, err
-	}
-	data, err := statedir.Path(filepath.Base(root) + ".data")
+	// The folder's name alone will not do: an installed plugin's is its version.
+	sum := sha256.Sum256([]byte(identity(root)))
+	data, err := statedir.Path(fmt.Sprintf("%s-%x.data", filepath.Base(root), sum[:4]))
 	if err != nil {
 		return nil, err
 	}

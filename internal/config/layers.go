@@ -28,10 +28,10 @@ type Sources struct {
 type Layers struct {
 	Config
 	// Entries has every hook that was read, in order, also those that are switched off.
-	Entries  []Entry
+	Entries []Entry
+	// Projects and Watch, the paths on which all this depends, are set even after an error.
 	Projects []*Project
-	// Watch has the paths on which all this depends. It is set even after an error.
-	Watch Watch
+	Watch    Watch
 }
 
 // Entry is a hook and where it comes from.
@@ -79,22 +79,26 @@ func (s switches) off(name string) bool { return s.all || slices.Contains(s.name
 func LoadLayers(src Sources) (Layers, error) {
 	l := newLoader(src)
 	if err := l.loadAll(); err != nil {
-		return Layers{Watch: l.Watch}, err
+		return Layers{Projects: l.Projects, Watch: l.Watch}, err
 	}
 	l.applySwitches()
 	return l.Layers, nil
 }
 
 func (l *loader) loadAll() error {
+	// Trust comes first, so that a bad file in another layer cannot hide a change to a project.
+	l.Projects = findProjects(l.Sources, l.Watch)
+	for _, p := range l.Projects {
+		p.check(l.Sources, l.Watch)
+	}
 	if err := each(l.Watch.configFiles(l.SystemDir, "config"), layer{name: systemLayer}, l.loadFile); err != nil {
 		return err
 	}
 	if err := each(l.Watch.configFiles(l.UserDir, "config"), layer{name: "user"}, l.loadFile); err != nil {
 		return err
 	}
-	projects := findProjects(l.Sources, l.Watch)
-	for _, p := range projects {
-		if p.check(l.Sources, l.Watch); p.InEffect() {
+	for _, p := range l.Projects {
+		if p.InEffect() {
 			if err := l.loadProject(p); err != nil {
 				return err
 			}
@@ -107,7 +111,7 @@ func (l *loader) loadAll() error {
 		return err
 	}
 	// The user may have named a project's files, and then nothing of it is held back.
-	l.Projects = slices.DeleteFunc(projects, func(p *Project) bool {
+	l.Projects = slices.DeleteFunc(l.Projects, func(p *Project) bool {
 		return !p.InEffect() && !slices.ContainsFunc(p.files(), func(f string) bool { return !l.read[identity(f)] })
 	})
 	return nil

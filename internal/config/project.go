@@ -33,6 +33,8 @@ type Project struct {
 	shared, local []string
 	// problem says why trust could not be checked.
 	problem error
+	// change says how a Changed project differs from its review.
+	change string
 }
 
 // FindProjects returns the projects of src.WorkDir, outermost first, without reading them.
@@ -88,9 +90,27 @@ func (p *Project) check(src Sources, w Watch) {
 		return
 	}
 	p.Trust = Changed
-	if p.read(w) == nil && maps.Equal(reviewed, p.Snapshot.Hashes()) {
+	if err := p.read(w); err != nil {
+		p.change = err.Error()
+	} else if p.change = p.difference(reviewed); p.change == "" {
 		p.Trust = Trusted
 	}
+}
+
+// difference names the first file that is new, changed or gone since a review, and counts the others.
+func (p *Project) difference(reviewed trust.Hashes) string {
+	now := p.Snapshot.Hashes()
+	all := maps.Clone(now)
+	maps.Copy(all, reviewed)
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(path string) bool { return now[path] == reviewed[path] })
+	if len(paths) == 0 {
+		return ""
+	}
+	first := strings.TrimPrefix(paths[0], filepath.Dir(p.Dir)+string(filepath.Separator))
+	if len(paths) == 1 {
+		return first
+	}
+	return fmt.Sprintf("%s and %d more", first, len(paths)-1)
 }
 
 func (p *Project) read(w Watch) error {
@@ -122,7 +142,7 @@ func (l Layers) Untrusted() (notes []string) {
 		if p.problem != nil {
 			why += " (" + p.problem.Error() + ")"
 		} else if p.Trust == Changed {
-			why = "changed since the last review"
+			why = "changed since the last review (" + p.change + ")"
 		}
 		if !p.InEffect() {
 			notes = append(notes, fmt.Sprintf("%s: %s, so not in effect; review with `proxy hooks trust`", strings.Join(p.files(), " and "), why))
@@ -140,7 +160,7 @@ func (l Layers) CheckTrust() error {
 		if p.problem != nil {
 			return fmt.Errorf("cannot tell whether %s is trusted: %w; %w", p.Dir, p.problem, ErrChanged)
 		} else if p.Trust == Changed {
-			return fmt.Errorf("%s has changed since the last review; %w", p.Dir, ErrChanged)
+			return fmt.Errorf("%s has changed since the last review (%s); %w", p.Dir, p.change, ErrChanged)
 		}
 	}
 	return nil

@@ -29,7 +29,11 @@ func (w Watch) Again() Watch {
 func (w Watch) add(path string) bool {
 	if _, ok := w[path]; !ok {
 		w[path] = stamp{}
-		if info, err := os.Stat(path); err == nil {
+		info, err := os.Stat(path)
+		if err != nil {
+			info, err = os.Lstat(path) // a broken link is an error to report, not a file to skip
+		}
+		if err == nil {
 			w[path] = stamp{true, info.Size(), info.ModTime().UnixNano(), info.Mode()}
 		}
 	}
