@@ -73,7 +73,7 @@ func explainArgs(cmd *cobra.Command) {
 				return nil
 			}
 			usage := cmd.UseLine()
-			if cmd.HasSubCommands() {
+			if cmd.HasSubCommands() && cmd.Use == cmd.Name() { // it takes nothing else
 				var names []string
 				for _, child := range cmd.Commands() {
 					names = append(names, child.Name())
