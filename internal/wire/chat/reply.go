@@ -132,19 +132,32 @@ func (d Dialect) Mend(r *wire.Reply, held []*wire.Event) []*wire.Event {
 	}
 	if r.Stream {
 		for _, b := range r.Added() {
-			held = wire.Place(held, b, d.blockEvents(r, b), ends)
+			held = wire.Place(splitEnd(r, held, b.Choice), b, d.blockEvents(r, b), ends)
 		}
 	}
 	return held
 }
 
-// ends reports whether content must come before ev. A last chunk with content of
-// its own is followed instead, which keeps the calls in order.
+// splitEnd moves what a choice's last chunk says into a chunk ahead of it, so that
+// more can go between the two. Some compatibles send a whole reply as that one chunk.
+func splitEnd(r *wire.Reply, held []*wire.Event, index int) []*wire.Event {
+	for i, ev := range held {
+		for _, choice := range ev.JSON().Get("choices").Children() {
+			if body := message(choice); int(choice.Get("index").Int()) == index && choice.Get("finish_reason").HasText() && len(body.Children()) > 0 {
+				ahead := chunk(r, index, jsontree.Raw(body.Raw()), "null")
+				ahead.Pieces = slices.Clip(ev.Pieces)
+				body.Set("{}")
+				return slices.Insert(held, i, ahead)
+			}
+		}
+	}
+	return held
+}
+
+// ends reports whether content must come before ev.
 func ends(ev *wire.Event) bool {
 	return strings.HasPrefix(ev.Data, done) || ev.JSON().Get("usage").IsObject() && len(ev.JSON().Get("choices").Children()) == 0 ||
-		slices.ContainsFunc(ev.JSON().Get("choices").Children(), func(choice *wire.Node) bool {
-			return choice.Get("finish_reason").HasText() && !message(choice).Get("tool_calls").Present()
-		})
+		slices.ContainsFunc(ev.JSON().Get("choices").Children(), func(choice *wire.Node) bool { return choice.Get("finish_reason").HasText() })
 }
 
 func mendChoice(r *wire.Reply, ev *wire.Event, choice *wire.Node) {
