@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/modelhook/modelhook/internal/chain"
@@ -136,9 +137,9 @@ func (c *call) record() {
 	switch {
 	case c.editor != nil && c.reply.Finish != "" && !c.reply.Failed:
 		answer.Reply, answer.Model = *c.editor.Original().View(0), c.reply.Model
-	case c.status == http.StatusBadRequest, c.status == http.StatusNotFound, c.status == http.StatusRequestEntityTooLarge, c.status == http.StatusUnprocessableEntity:
+	case slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, c.upstreamStatus):
 		// An agent may answer these with another request, so its replay needs them too.
-		answer.Error = &conv.Error{Status: c.status, Message: wire.ErrorMessage(c.unread)}
+		answer.Error = &conv.Error{Status: c.upstreamStatus, Message: wire.ErrorMessage(c.unread)}
 	default:
 		return
 	}

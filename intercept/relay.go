@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -39,12 +40,17 @@ func (c *call) relay(ctx context.Context, resp *http.Response) error {
 		return upstreamFailure("reply", err)
 	}
 	defer body.Close()
+	var plain io.Reader = body
+	if c.req.Stream && !stream { // some servers label their streams as JSON, and SDKs do not mind
+		buffered := bufio.NewReader(body)
+		plain, stream = buffered, wire.StartsAsSSE(buffered)
+	}
 	c.reply = wire.NewReply(c.req, stream)
 	c.editor = c.hooks.After(c.reply)
 	if stream {
-		return c.relayStream(ctx, resp, body, array)
+		return c.relayStream(ctx, resp, plain, array)
 	}
-	return c.relayBody(ctx, resp, body)
+	return c.relayBody(ctx, resp, plain)
 }
 
 // relayUnread passes a reply on as it is. Agents act on the wording of errors.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"slices"
 	"strings"
 
@@ -128,6 +129,20 @@ func lineEnd(s string) int {
 		}
 	}
 	return len(s)
+}
+
+// StartsAsSSE reports whether a body opens with an SSE field or comment. It consumes
+// nothing, and waits for no more than that field's name.
+func StartsAsSSE(body *bufio.Reader) bool {
+	for n := 1; ; n++ {
+		head, err := body.Peek(n)
+		if err != nil {
+			return false
+		}
+		if head[n-1] == ':' {
+			return slices.Contains([]string{"", "data", "event", "id", "retry"}, strings.TrimLeft(string(head[:n-1]), "\r\n\uFEFF"))
+		}
+	}
 }
 
 // parseFrame reads one SSE event.
