@@ -253,3 +253,16 @@ func TestWhichHooksSeeACall(t *testing.T) {
 	r.post("/v1/messages/count_tokens", `{"model":"big"}`)
 	equal(t, "hooks fired", fired, []string{"plain", "side", "plain", "side", "matcher", "side"})
 }
+
+func TestRedactCoversTextOutsideTheHistory(t *testing.T) {
+	for dialect, request := range map[string]string{
+		"chat": `{"messages":[],"prediction":{"type":"content","content":[{"type":"text","text":"to a@b.com"}]}}`,
+		"responses": `{"prompt":{"id":"p","variables":{"name":"a@b.com","cc":{"type":"input_text","text":"a@b.com"},` +
+			`"logo":{"type":"input_image","image_url":"data:keep@this.com"}}}}`,
+	} {
+		s := loadSample(t, dialect, false)
+		r := start(t, s, hooks.Hook{Event: hooks.BeforeModel, Handler: emails})
+		r.post(s.path, request)
+		equal(t, "the request", r.last().body, strings.ReplaceAll(request, "a@b.com", "[REDACTED]"))
+	}
+}

@@ -34,6 +34,8 @@ type Layout struct {
 	Stream bool
 	// History is the list of turns. Some APIs also take a lone string or object.
 	History *Node
+	// Asides are texts or blocks for the model that are outside the history and the system text.
+	Asides []*Node
 	// Reasoning maps an entry to the entries of reasoning that lead up to it, and that must stay right before it.
 	Reasoning map[*Node][]*Node
 	Parts     []Part

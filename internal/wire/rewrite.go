@@ -48,6 +48,9 @@ func (r *Request) RewriteText(rewrite Rewriter) {
 		done[p.Value] = true
 	}
 	rewriteStrings(r.History, rewrite, func(n *Node) bool { return done[n] || opaque(n) })
+	for _, aside := range r.Asides { // its own key may be any word
+		rewriteStrings(aside, rewrite, func(n *Node) bool { return n != aside && opaque(n) })
+	}
 	r.Reread()
 }
 

@@ -36,6 +36,9 @@ func (d Dialect) Read(req *wire.Request) {
 	if body.Get("top_k").Present() { // some compatibles take it; OpenAI refuses it
 		req.Settings.TopK = "top_k"
 	}
+	if predicted := body.Get("prediction"); predicted != nil {
+		req.Asides = []*wire.Node{predicted}
+	}
 	req.History = body.Get("messages")
 	for _, entry := range req.History.Items() {
 		readMessage(req, entry)

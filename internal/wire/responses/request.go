@@ -39,6 +39,7 @@ func (d Dialect) Read(req *wire.Request) {
 	req.Schema = body.Get("text", "format", "schema")
 	req.Settings = wire.Settings{Temperature: "temperature", TopP: "top_p", MaxOutput: "max_output_tokens"}
 	req.AddContent(conv.System, nil, body.Get("instructions"))
+	req.Asides = body.Get("prompt", "variables").Children()
 	readTools(req, body.Get("tools"), "")
 	if req.History = body.Get("input"); req.History.IsString() {
 		req.AddContent(conv.User, req.History, req.History)
