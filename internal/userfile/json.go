@@ -9,7 +9,7 @@ import (
 )
 
 func (s *source) parseJSON() (*Node, error) {
-	if len(bytes.TrimSpace(s.text)) == 0 {
+	if onlyComments(s.text) {
 		return &Node{Pos: s.at(0)}, nil
 	}
 	if err := s.checkBrackets(); err != nil {
@@ -24,6 +24,20 @@ func (s *source) parseJSON() (*Node, error) {
 		return nil, pos.Errorf(`not valid JSON: %.200q: check the commas, brackets and straight double quotes, and write each \ in text as \\`, err)
 	}
 	return s.fromJSON(v), nil
+}
+
+// onlyComments reports whether text holds no value, as when all of a file is commented out.
+func onlyComments(text []byte) bool {
+	for {
+		switch text = bytes.TrimSpace(text); {
+		case bytes.HasPrefix(text, []byte("//")):
+			_, text, _ = bytes.Cut(text, []byte("\n"))
+		case bytes.HasPrefix(text, []byte("/*")) && bytes.Contains(text[2:], []byte("*/")):
+			_, text, _ = bytes.Cut(text[2:], []byte("*/"))
+		default:
+			return len(text) == 0
+		}
+	}
 }
 
 // checkBrackets refuses deep nesting before the parser, which has no limit, recurses into it.

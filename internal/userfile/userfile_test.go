@@ -115,3 +115,14 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileOfCommentsIsEmpty(t *testing.T) {
+	for name, text := range map[string]string{"a.jsonc": "// {\"on\": true}\r\n/* a\n*/ //", "a.toml": "# on = true\n", "a.yaml": "# on: true\n", "a": "// on"} {
+		if n, err := Parse(name, []byte(text)); err != nil || len(n.Fields) > 0 {
+			t.Errorf("%s: got %+v and %v, want an empty file", name, n, err)
+		}
+	}
+	if _, err := Parse("a.jsonc", []byte(`/*/ {"on": true}`)); err == nil {
+		t.Error("a comment that never ends was taken for an empty file")
+	}
+}
