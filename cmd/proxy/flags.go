@@ -121,7 +121,20 @@ func (f *flags) load() (config.Layers, error) {
 		}
 		cfg.Upstreams[name] = url
 	}
-	return cfg, nil
+	return cfg, checkRecord(cfg.Record, slices.Concat([]string{cfg.Mock, cfg.Ledger}, cfg.Prices, f.named.Files))
+}
+
+// checkRecord keeps a recording from replacing a file that the same command reads.
+func checkRecord(cassette string, inputs []string) error {
+	target, err := os.Stat(cassette)
+	isTarget := func(path string) bool {
+		input, err := os.Stat(path)
+		return err == nil && os.SameFile(target, input)
+	}
+	if err == nil && slices.ContainsFunc(inputs, isTarget) {
+		return fmt.Errorf("--record would replace %s, which another setting reads; record to a file of its own, such as task.jsonl", cassette)
+	}
+	return nil
 }
 
 func (f *flags) check() error {

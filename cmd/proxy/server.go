@@ -62,8 +62,9 @@ func start(proxy *intercept.Proxy, listener net.Listener) <-chan error {
 func shutdown(proxy *intercept.Proxy) error {
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
-	if err := proxy.Shutdown(ctx); err != nil {
+	err := proxy.Shutdown(ctx)
+	if err != nil && ctx.Err() != nil {
 		return fmt.Errorf("stopped before every call and hook had finished: %w", err)
 	}
-	return nil
+	return err
 }

@@ -156,7 +156,7 @@ func TestUnwritableFolder(t *testing.T) {
 	l, err := Open(Options{URL: url, Prices: open(t, "memory").prices})
 	check(t, err)
 	l.Add(call("1", "a", 1))
-	if err := l.Close(ctx); err == nil || !strings.Contains(err.Error(), "1 calls were not recorded") {
+	if err := l.Close(ctx); err == nil || !strings.Contains(err.Error(), "1 call was not recorded") {
 		t.Errorf("got %v, want the loss reported", err)
 	}
 	outage(t, url, func() { check(t, os.Remove(blocker)) })

@@ -149,6 +149,9 @@ func (l *Ledger) Close(ctx context.Context) (err error) {
 	if err == nil {
 		err = errors.New("the queue was full")
 	}
+	if lost == 1 {
+		return fmt.Errorf("ledger %s: 1 call was not recorded: %w", l.db.name, err)
+	}
 	return fmt.Errorf("ledger %s: %d calls were not recorded: %w", l.db.name, lost, err)
 }
 
