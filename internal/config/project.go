@@ -47,7 +47,8 @@ func findProjects(src Sources, w Watch) (projects []*Project) {
 	workDir := identity(src.WorkDir)
 	for _, parent := range upToRepository(workDir) {
 		dir := filepath.Join(parent, ".modelhook")
-		p := &Project{Dir: dir, Trust: Untrusted, workDir: workDir, shared: w.configFiles(dir, "config"), local: w.configFiles(dir, "config.local")}
+		p := &Project{Dir: dir, Trust: Untrusted, workDir: workDir,
+			shared: slices.Concat(w.configFiles(dir, "config"), w.configFiles(dir, "hooks")), local: w.configFiles(dir, "config.local")}
 		if len(p.files()) > 0 && (src.UserDir == "" || identity(src.UserDir) != dir) {
 			projects = slices.Insert(projects, 0, p)
 		}
