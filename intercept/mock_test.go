@@ -161,3 +161,28 @@ func TestRecordThenReplay(t *testing.T) {
 		equal(t, "upstream calls while filling in", len(r.requests()), 1)
 	})
 }
+
+func TestAScriptFollowsAClientThatSendsNoHistory(t *testing.T) {
+	const (
+		steps  = "steps: [{tool_calls: [{name: look}]}, {text: Second., expect: {last_result: seen}}, {text: Third.}]"
+		result = `{"type":"function_call_output","call_id":"c","output":"seen"}`
+	)
+	ask := func(fields string) (id, body string) { // each call has a proxy of its own, as no state may be needed
+		r := startWith(t, http.NotFoundHandler(), intercept.Options{Mock: script(t, steps)})
+		body = r.post("/v1/responses", `{"model":"m",`+fields+`}`).body
+		var reply struct{ ID string }
+		check(t, json.Unmarshal([]byte(body), &reply))
+		return reply.ID, body
+	}
+	first, _ := ask(`"input":"Hi"`)
+	second, body := ask(`"previous_response_id":"` + first + `","input":[` + result + `]`)
+	contains(t, "the reply after one named turn", body, "Second.")
+	_, body = ask(`"previous_response_id":"` + second + `","input":"More"`)
+	contains(t, "the reply after two", body, "Third.")
+
+	const reference = `{"type":"item_reference","id":"x"}`
+	_, body = ask(`"input":[{"role":"user","content":"Hi"},` + reference + "," + reference + "," + result + `]`)
+	contains(t, "the reply after a turn of references", body, "Second.")
+	_, body = ask(`"conversation":"conv_1","input":[` + result + `]`)
+	contains(t, "the reply when turns cannot be counted", body, "its step is unknown")
+}

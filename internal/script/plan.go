@@ -93,6 +93,9 @@ func (s *step) answer(r *request, seed int64) (conv.Answer, error) {
 	if err != nil {
 		return a, err
 	}
+	if r.Step == 0 && len(r.results) > 0 && len(a.Reply.ToolCalls) > 0 { // the agent would get this step for ever
+		return miss(`%s: the call has a tool's result but no model turn, so its step is unknown: send the history, or answer it with a rule on "last_result"`, s.pos)
+	}
 	if !s.due(r.turn.stepTries, r, seed, -1) {
 		a.Error, a.CutAfter = nil, nil
 	}

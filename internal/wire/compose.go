@@ -5,9 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/modelhook/modelhook/internal/conv"
 	"github.com/modelhook/modelhook/internal/jsontree"
+	"github.com/modelhook/modelhook/llm"
 )
 
 // MadeID marks the ids that the proxy made up, which no provider has ever seen.
@@ -21,7 +24,7 @@ func Compose(req *Request, answer *conv.Answer) []*Event {
 	named.Model = cmp.Or(answer.Model, req.Model)
 	r, reply := NewReply(&named, req.Stream), &answer.Reply
 	r.chunkSize = cmp.Or(answer.ChunkSize, 20) // about a model's own
-	for _, ev := range req.Dialect.Blank(&named, makeID(req.Step(), reply.Text, reply.ToolCalls), reply.Usage) {
+	for _, ev := range req.Dialect.Blank(&named, makeReplyID(req.Step(), reply), reply.Usage) {
 		req.Dialect.Scan(r, ev)
 		r.held = append(r.held, ev)
 	}
@@ -56,6 +59,20 @@ func ErrorMessage(body string) string {
 		root = cmp.Or(root.Children()...)
 	}
 	return cmp.Or(root.Get("error", "message").Str(), root.Get("message").Str(), body)
+}
+
+// makeReplyID ends an id with the number of turns so far. A client that sends the id in
+// place of its history thereby tells how far it is, to this proxy or any other.
+func makeReplyID(step int, reply *llm.Reply) string {
+	return makeID(step, reply.Text, reply.ToolCalls) + "t" + strconv.Itoa(step+1)
+}
+
+// turnsUpTo returns the number that makeReplyID put in an id, or else 0.
+func turnsUpTo(id string) int {
+	_, made, _ := strings.Cut(id, "_"+MadeID)
+	_, count, _ := strings.Cut(made, "t")
+	turns, _ := strconv.ParseUint(count, 10, 30)
+	return int(turns)
 }
 
 func makeID(seeds ...any) string {

@@ -71,6 +71,8 @@ type Part struct {
 	FreeText bool
 	// Failed is set on a result that the agent marks as an error.
 	Failed bool
+	// Refers is set on what only names a piece of an earlier reply, which the provider holds.
+	Refers bool
 }
 
 // Tool is one declaration of a tool.
@@ -198,11 +200,15 @@ func TextMessage(role, text string) string {
 	return jsontree.Format(`{"role":?,"content":?}`, role, text)
 }
 
-// Step returns the number of model turns in the conversation.
+// Step returns the number of model turns in the conversation, with those that it only names.
 func (r *Request) Step() int {
-	step, inTurn := 0, false
+	step, inTurn := turnsUpTo(r.Previous.Str()), false
 	for _, p := range r.Parts {
-		switch p.Kind {
+		kind := p.Kind
+		if p.Refers {
+			kind = conv.Model
+		}
+		switch kind {
 		case conv.Model, conv.ToolCall:
 			if !inTurn {
 				step++

@@ -75,7 +75,7 @@ func readItem(req *wire.Request, item *wire.Node) {
 	case strings.HasSuffix(kind, "_output"):
 		part.Kind, part.Value, part.ID = conv.Result, item.Get("output"), cmp.Or(part.ID, item.Get("id").Str())
 	default:
-		part.Kind, part.Value = conv.Media, item
+		part.Kind, part.Value, part.Refers = conv.Media, item, kind == "item_reference"
 	}
 	req.Parts = append(req.Parts, part)
 }
