@@ -60,7 +60,7 @@ func Open(o Options) (*Deck, error) {
 	var err error
 	if d.Replays() {
 		seed, d.notes, err = d.tape.load(o.Replay)
-		firstFill := errors.Is(err, fs.ErrNotExist) && filepath.Clean(o.Replay) == filepath.Clean(o.Record)
+		firstFill := errors.Is(err, fs.ErrNotExist) && samePath(o.Replay, o.Record)
 		if err != nil && !firstFill {
 			return nil, err
 		}
@@ -71,6 +71,13 @@ func Open(o Options) (*Deck, error) {
 		}
 	}
 	return d, nil
+}
+
+// samePath compares paths that need not exist. One from a config file is absolute, and a flag's may not be.
+func samePath(a, b string) bool {
+	a, errA := filepath.Abs(a)
+	b, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
 }
 
 // Notes returns the warnings from opening the deck.
