@@ -167,7 +167,7 @@ func (c *call) host() chain.Host {
 	return chain.Host{
 		Input: hooks.Input{SessionID: c.session, Cwd: c.who.Cwd, Agent: c.who.Agent, Subagent: c.who.Thread, Dialect: c.req.Dialect.Name(),
 			Call: hooks.Call{ID: c.id, Kind: string(c.who.Kind), Step: c.step}},
-		Mask: c.mask, SessionCost: c.sessionCost, ReplyCost: c.replyCost, Edited: c.noteVersion,
+		Mask: c.mask, ReplyCost: c.replyCost, Edited: c.noteVersion,
 		Scope: cmp.Or(scope, c.session), Guessed: scope == "", ManualCompaction: agents.IsManualCompaction(c.r.Header),
 		Again: c.again, Hidden: c.hidden, Nested: c.parent != nil || c.question, Ask: c.ask,
 		Stray: func() { c.borrowers.Add(1) },

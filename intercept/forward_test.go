@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/modelhook/modelhook/certs"
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/intercept"
@@ -96,6 +98,17 @@ func TestUpstreamCertificatesAreVerified(t *testing.T) {
 	got, _ := startForward(t, intercept.Options{Intercept: []string{stub.URL}}).fetch(stub.URL+"/v1/messages", "{}")
 	equal(t, "status", got.status, http.StatusBadGateway)
 	contains(t, "the error", got.body, "--upstream-ca")
+}
+
+func TestAnUpstreamCAMayBeUTF16(t *testing.T) {
+	stub, ca := secureStub(t, http.NotFoundHandler())
+	pem, err := os.ReadFile(ca[0])
+	check(t, err)
+	pem, err = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(pem)
+	check(t, err)
+	check(t, os.WriteFile(ca[0], pem, 0o600))
+	got, _ := startForward(t, intercept.Options{Intercept: []string{stub.URL}, UpstreamCA: ca}).fetch(stub.URL+"/v1/messages", "{}")
+	equal(t, "status", got.status, http.StatusNotFound)
 }
 
 func TestOtherHostsAreLeftAlone(t *testing.T) {

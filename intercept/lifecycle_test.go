@@ -236,6 +236,15 @@ func TestEditsStayPutAcrossARestart(t *testing.T) {
 	})
 }
 
+func TestSessionEndGetsTheCost(t *testing.T) {
+	cost := make(chan string, 1)
+	r := start(t, sample{reply: `{"choices":[],"usage":{"prompt_tokens":1,"cost":0.25}}`},
+		on(hooks.SessionEnd, func(in *hooks.Input) *hooks.Output { cost <- in.SessionCostUSD; return nil }))
+	r.post("/v1/chat/completions", `{"model":"m","messages":[]}`)
+	r.stop()
+	equal(t, "the session's cost", <-cost, "0.25")
+}
+
 func TestARetryFiresNoHookTwice(t *testing.T) {
 	eachSample(t, func(t *testing.T, s sample) {
 		var seen []string

@@ -92,8 +92,8 @@ func (c *call) noteVersion(hook string) int {
 	return len(c.drafts) - 1
 }
 
-func (c *call) sessionCost() string {
-	return c.proxy.ledger.SessionCost(c.r.Context(), c.session).String()
+func (p *Proxy) sessionCost(ctx context.Context, session string) string {
+	return p.ledger.SessionCost(ctx, session).String()
 }
 
 // replyCost returns what the reply has cost so far, or "" if that is unknown.

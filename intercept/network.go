@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/modelhook/modelhook/internal/userfile"
 	"github.com/modelhook/modelhook/internal/wire/dialects"
 )
 
@@ -57,7 +58,7 @@ func (p *Proxy) newTransport() (*http.Transport, error) {
 		}
 		if der, err := x509.ParseCertificate(data); err == nil {
 			roots.AddCert(der)
-		} else if !roots.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(data), "\uFEFF"))) {
+		} else if !roots.AppendCertsFromPEM(userfile.UTF8(data)) {
 			return nil, fmt.Errorf("%s holds no certificate: give the CA's certificate, as PEM or DER", file)
 		}
 	}

@@ -87,7 +87,7 @@ func New(opts Options) (*Proxy, error) {
 			p.report.warn(err.Error())
 		}
 	}
-	p.hooks.memory.Store = session.OpenStore(opts.Edits, p.report.warn)
+	p.hooks.memory.Store, p.hooks.memory.SessionCost = session.OpenStore(opts.Edits, p.report.warn), p.sessionCost
 	if err = p.SetHooks(opts.Hooks); err != nil {
 		_, closeErr := p.deck.Close(false)
 		return nil, errors.Join(err, closeErr)

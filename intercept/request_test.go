@@ -215,6 +215,9 @@ func TestFailingHooks(t *testing.T) {
 		"messages[0].role": func(context.Context, *hooks.Input) (*hooks.Output, error) {
 			return &hooks.Output{Request: &llm.Request{Model: "m2", Messages: []llm.Message{{Role: "robot"}}}}, nil
 		},
+		`cannot change "stream"`: func(context.Context, *hooks.Input) (*hooks.Output, error) {
+			return &hooks.Output{Patch: &hooks.Patch{Set: map[string]json.RawMessage{"stream": []byte("true")}}}, nil
+		},
 		`patch of "model.x"`: func(context.Context, *hooks.Input) (*hooks.Output, error) {
 			return &hooks.Output{Patch: &hooks.Patch{Set: map[string]json.RawMessage{"a": []byte("1"), "model.x": []byte("1")}}}, nil
 		},

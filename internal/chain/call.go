@@ -39,8 +39,8 @@ type Host struct {
 	Input hooks.Input
 	// Mask, if not nil, takes credentials out of the raw JSON that hooks get.
 	Mask func(string) string
-	// SessionCost and ReplyCost are asked only when a hook is there to be told.
-	SessionCost, ReplyCost func() string
+	// ReplyCost is asked only when a hook is there to be told.
+	ReplyCost func() string
 	// Edited is told of each new version of the request, and returns its number.
 	Edited func(hook string) int
 	// Scope names the conversation in the store of edits. Guessed says that it is only a fingerprint.

@@ -88,7 +88,7 @@ func (c *Call) fire(ctx context.Context, h *hook, in hooks.Input) (*hooks.Output
 	case hooks.Tools, hooks.Patch: // they read no input, so none is built
 		return h.Handler.Handle(ctx, nil)
 	}
-	in.SessionCostUSD = c.host.SessionCost()
+	in.SessionCostUSD = c.chain.memory.SessionCost(ctx, in.SessionID)
 	hookCtx := hookio.WithMask(conv.WithAsker(ctx, c.host.Ask), c.host.Mask)
 	switch {
 	case !slices.Contains(modelEvents, h.Event):

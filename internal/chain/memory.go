@@ -21,6 +21,8 @@ const maxOpenSessions = 10_000
 // change of hooks.
 type Memory struct {
 	Store *session.Store
+	// SessionCost returns what a session has cost so far.
+	SessionCost func(ctx context.Context, session string) string
 
 	mu     sync.Mutex
 	scopes session.Recent[string, *scope]
@@ -84,6 +86,7 @@ func (c *Chain) EndSessions(ctx context.Context, id, trigger string) {
 	c.memory.mu.Unlock()
 	for _, in := range ended {
 		in.Event, in.Trigger, in.Time = hooks.SessionEnd, trigger, time.Now()
+		in.SessionCostUSD = c.memory.SessionCost(ctx, in.SessionID)
 		for _, h := range c.hooks {
 			if h.Event == hooks.SessionEnd && h.wants(&in) && ctx.Err() == nil {
 				c.tell(ctx, h, new(in))

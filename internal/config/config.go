@@ -50,7 +50,7 @@ type file struct {
 	Replay          path             `key:"replay"`
 	OnMiss          onMiss           `key:"onMiss"`
 	Masks           []*regexp.Regexp `key:"mask,masks"`
-	ReplayIgnore    []string         `key:"replayIgnore"`
+	ReplayIgnore    []replayPart     `key:"replayIgnore"`
 	ReplayPace      *bool            `key:"replayPace"`
 	Log             path             `key:"log"`
 	IdleTimeout     time.Duration    `key:"idleTimeout"`
@@ -92,7 +92,9 @@ func (c *Config) add(f file) {
 	c.Replay = cmp.Or(string(f.Replay), c.Replay)
 	c.OnMiss = cmp.Or(string(f.OnMiss), c.OnMiss)
 	c.Masks = append(c.Masks, f.Masks...)
-	c.ReplayIgnore = append(c.ReplayIgnore, f.ReplayIgnore...)
+	for _, part := range f.ReplayIgnore {
+		c.ReplayIgnore = append(c.ReplayIgnore, string(part))
+	}
 	c.ReplayPace = *cmp.Or(f.ReplayPace, &c.ReplayPace)
 	c.Log = cmp.Or(string(f.Log), c.Log)
 	c.IdleTimeout = cmp.Or(f.IdleTimeout, c.IdleTimeout)

@@ -39,6 +39,12 @@ func (o *onMiss) DecodeNode(n *userfile.Node) error {
 	return choose(o, n, "onMiss", "fail", "forward")
 }
 
+type replayPart string
+
+func (p *replayPart) DecodeNode(n *userfile.Node) error {
+	return choose(p, n, "replayIgnore", "model", "system", "tools", "tool-descriptions", "results")
+}
+
 type uninspected string
 
 func (u *uninspected) DecodeNode(n *userfile.Node) error {

@@ -105,7 +105,9 @@ func (t *tail) String() string {
 }
 
 func (t *tail) explain(err error) error {
-	if text := t.String(); text != "" {
+	if text := t.String(); strings.Contains(text, "required file not found") || strings.Contains(text, `\r'`) || strings.Contains(text, "^M") {
+		return fmt.Errorf("%w: %q; if the script has CRLF line ends, save it with LF", err, text)
+	} else if text != "" {
 		return fmt.Errorf("%w: %q", err, text)
 	}
 	return err

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,11 +14,21 @@ import (
 
 // Patch sets and deletes values by path. If it fails, the request is as it was.
 func (r *Request) Patch(set map[string]json.RawMessage, remove []string) error {
-	before := r.Root.Pieces()
-	defer r.Reread()
+	before, stream := r.Root.Pieces(), r.Stream
+	err := r.patch(set, remove)
+	if r.Reread(); err == nil && r.Stream != stream {
+		err = errors.New(`a patch cannot change "stream": the agent could not read the reply`)
+	}
+	if err != nil {
+		r.Root.Set(strings.Join(before, ""))
+		r.Reread()
+	}
+	return err
+}
+
+func (r *Request) patch(set map[string]json.RawMessage, remove []string) error {
 	for _, path := range slices.Sorted(maps.Keys(set)) {
 		if err := setPath(r.Root, splitPath(path), string(set[path])); err != nil {
-			r.Root.Set(strings.Join(before, ""))
 			return fmt.Errorf("patch of %q: %w", path, err)
 		}
 	}
