@@ -57,7 +57,7 @@ func (r *Request) RemoveTools(drop func(Tool) bool) {
 		delete(r.gone, t.Type)
 	}
 	r.Dialect.Repair(r)
-	if r.History.Edits() != edits || r.Choice.Mode != "" {
+	if r.History.Edits() != edits || r.Choice.Mode != "" || r.Choice.Allow != nil {
 		r.Reread()
 	}
 }
