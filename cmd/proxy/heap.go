@@ -8,7 +8,7 @@ import (
 )
 
 // minHeap is how far the heap may always grow before it is collected.
-const minHeap = 24 << 20
+const minHeap = 30 << 20
 
 // collectLessOften tunes the collector, unless the user has. With so little alive,
 // Go would collect every few calls.

@@ -78,6 +78,9 @@ func (r *Run) Extend(frame string) bool {
 	if frame != "" {
 		return false
 	}
+	if r.text == nil {
+		r.text = make([]byte, 0, 4<<10) // most replies, without growing
+	}
 	r.text, r.count = append(r.text, text...), r.count+1
 	return true
 }
