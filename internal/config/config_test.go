@@ -125,7 +125,7 @@ func TestErrorsGiveTheFix(t *testing.T) {
 		"budget: {day: {calls: 0}}":                                            "at least 1",
 		"budget: {warnAt: 0.8}":                                                "from 1 to 100",
 		"listen: 7788":                                                         "a host and a port",
-		"replayIgnore:\n  - sytem":                                             `c.yaml:2`,
+		"replayIgnore:\n  - prompt":                                            `c.yaml:2`,
 	} {
 		if _, err := Load(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
