@@ -130,7 +130,7 @@ func (p *Proxy) setUpNetwork() (err error) {
 }
 
 func usersCA() (*certs.Authority, error) {
-	dir, err := statedir.Path("ca")
+	dir, err := statedir.Path(statedir.CA)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func caAction(use, short string, open caOpener, show func(*certs.Authority) erro
 
 // withCA calls open on the CA's place in the state folder.
 func withCA(open caOpener) (*certs.Authority, error) {
-	dir, err := statedir.Path("ca")
+	dir, err := statedir.Path(statedir.CA)
 	if err != nil {
 		return nil, err
 	}

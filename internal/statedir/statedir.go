@@ -11,6 +11,9 @@ import (
 	"runtime"
 )
 
+// CA is the name of the local CA's folder, which the command and the library share.
+const CA = "ca"
+
 // Path returns the path of a file in the state folder, which it creates for this
 // user alone. The folder is $MODELHOOK_HOME, or else the platform's usual one.
 func Path(name string) (string, error) {
