@@ -105,10 +105,17 @@ func (t *tail) String() string {
 }
 
 func (t *tail) explain(err error) error {
-	if text := t.String(); strings.Contains(text, "required file not found") || strings.Contains(text, `\r'`) || strings.Contains(text, "^M") {
+	switch text := t.String(); {
+	case text == "":
+		return err
+	case suggestsCRLF(text):
 		return fmt.Errorf("%w: %q; if the script has CRLF line ends, save it with LF", err, text)
-	} else if text != "" {
+	default:
 		return fmt.Errorf("%w: %q", err, text)
 	}
-	return err
+}
+
+// suggestsCRLF knows what shells and env say of a #! line that ends in a carriage return.
+func suggestsCRLF(stderr string) bool {
+	return strings.Contains(stderr, "required file not found") || strings.Contains(stderr, `\r'`) || strings.Contains(stderr, "^M")
 }
