@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/modelhook/modelhook/internal/cassette"
 )
 
 var toolAliases = []string{"shell", "read", "write", "edit", "web"}
@@ -13,7 +15,7 @@ var toolAliases = []string{"shell", "read", "write", "edit", "web"}
 var suggestions = map[string][]string{
 	"deny-tool":     toolAliases,
 	"allow-tool":    toolAliases,
-	"replay-ignore": {"model", "system", "tools", "tool-descriptions", "results"},
+	"replay-ignore": cassette.Ignorable,
 }
 
 // addCompletions completes each value as the help names it, so that the two cannot disagree.

@@ -16,6 +16,7 @@ import (
 	"github.com/modelhook/modelhook/certs"
 	"github.com/modelhook/modelhook/hooks"
 	"github.com/modelhook/modelhook/intercept"
+	"github.com/modelhook/modelhook/internal/cassette"
 	"github.com/modelhook/modelhook/internal/config"
 	"github.com/modelhook/modelhook/internal/cost"
 	"github.com/modelhook/modelhook/mocks"
@@ -67,7 +68,7 @@ func (f *flags) addTo(cmd *cobra.Command, defaultListen, defaultLog string) {
 	set.StringVar(&f.replay, "replay", "", "answer from the cassette `FILE`, and dial no upstream")
 	set.StringVar(&f.onMiss, "on-miss", "", "what to do with a call that the script or cassette cannot answer: `fail|forward` (default: fail)")
 	set.StringArrayVar(&f.masks, "mask", nil, "on replay, let text that matches `REGEX` differ (repeatable)")
-	set.StringSliceVar(&f.replayIgnore, "replay-ignore", nil, "on replay, do not match on `PART`: model, system, tools, tool-descriptions, results")
+	set.StringSliceVar(&f.replayIgnore, "replay-ignore", nil, "on replay, do not match on `PART`: "+strings.Join(cassette.Ignorable, ", "))
 	set.BoolVar(&f.replayPace, "replay-pace", false, "replay at the recorded pace")
 	set.DurationVar(&f.idleTimeout, "idle-timeout", 0, "give up on an upstream that is silent for `DURATION` (default: 10m)")
 	set.StringVar(&f.log, "log", "", "append the log to `FILE` (default: "+defaultLog+")")
@@ -125,14 +126,14 @@ func (f *flags) load() (config.Layers, error) {
 }
 
 // checkRecord keeps a recording from replacing a file that the same command reads.
-func checkRecord(cassette string, inputs []string) error {
-	target, err := os.Stat(cassette)
+func checkRecord(record string, inputs []string) error {
+	target, err := os.Stat(record)
 	isTarget := func(path string) bool {
 		input, err := os.Stat(path)
 		return err == nil && os.SameFile(target, input)
 	}
 	if err == nil && slices.ContainsFunc(inputs, isTarget) {
-		return fmt.Errorf("--record would replace %s, which another setting reads; record to a file of its own, such as task.jsonl", cassette)
+		return fmt.Errorf("--record would replace %s, which another setting reads; record to a file of its own, such as task.jsonl", record)
 	}
 	return nil
 }

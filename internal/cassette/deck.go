@@ -20,7 +20,8 @@ import (
 // It allows for retries, and still ends an agent that loops.
 const maxRepeats = 10
 
-var ignorable = []string{"model", "system", "tools", "tool-descriptions", "results"}
+// Ignorable lists what a replay can leave out of the comparison.
+var Ignorable = []string{"model", "system", "tools", "tool-descriptions", "results"}
 
 // Options say which files to use and how closely a call must match.
 type Options struct {
@@ -28,7 +29,7 @@ type Options struct {
 	Replay, Record string
 	// Masks match text that is left out of the comparison.
 	Masks []*regexp.Regexp
-	// Ignore holds any of model, system, tools, tool-descriptions and results.
+	// Ignore holds any of [Ignorable].
 	Ignore []string
 	// Pace replays with the recorded timing.
 	Pace bool
@@ -50,8 +51,8 @@ type Deck struct {
 // Open reads the cassette to replay and starts the one to record.
 func Open(o Options) (*Deck, error) {
 	for _, what := range o.Ignore {
-		if !slices.Contains(ignorable, what) {
-			return nil, fmt.Errorf("cannot ignore %q in a replay: choose from %s", what, strings.Join(ignorable, ", "))
+		if !slices.Contains(Ignorable, what) {
+			return nil, fmt.Errorf("cannot ignore %q in a replay: choose from %s", what, strings.Join(Ignorable, ", "))
 		}
 	}
 	d := &Deck{opts: o, tape: newTape(), served: map[string]map[*recording]int{},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/modelhook/modelhook/hooks"
+	"github.com/modelhook/modelhook/internal/cassette"
 )
 
 func write(t *testing.T, dir, name, text string) string {
@@ -130,6 +132,13 @@ func TestErrorsGiveTheFix(t *testing.T) {
 		if _, err := Load(write(t, t.TempDir(), "c.yaml", text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestReplayIgnoreTakesWhatTheFlagTakes(t *testing.T) {
+	cfg, err := Load(write(t, t.TempDir(), "c.yaml", "replayIgnore: ["+strings.Join(cassette.Ignorable, ", ")+"]"))
+	if err != nil || !slices.Equal(cfg.ReplayIgnore, cassette.Ignorable) {
+		t.Errorf("got %v, %v; want %v", cfg.ReplayIgnore, err, cassette.Ignorable)
 	}
 }
 
